@@ -1,0 +1,43 @@
+# A thin front for CMake. Each target first installs what it lacks.
+.PHONY: build demo test sanitize lint format install clean build-deps test-deps
+CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
+
+build: build-deps
+	cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
+	cmake --build build
+
+demo: build
+	build/bin/wavetap run -d build -o demo -f pftrace -- build/examples/heat
+
+test: test-deps build
+	ctest --test-dir build --output-on-failure -j2
+	.deps/venv/bin/pytest -q -n2
+
+# Every unit test under ASan and UBSan, then the threaded ones under TSan.
+sanitize: test-deps
+	cmake -S . -B build/asan -G Ninja -DWAVETAP_SANITIZE=address,undefined
+	cmake --build build/asan --target unit-tests
+	ctest --test-dir build/asan --output-on-failure -j2 -L unit
+	cmake -S . -B build/tsan -G Ninja -DWAVETAP_SANITIZE=thread
+	cmake --build build/tsan --target threaded-tests
+	ctest --test-dir build/tsan --output-on-failure -j2 -L threaded
+
+lint: test-deps build
+	scripts/lint
+
+format: test-deps
+	git ls-files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cl' '*.hip' | xargs clang-format -i
+	.deps/venv/bin/ruff format
+
+install: build
+	cmake --install build --prefix $(PREFIX)
+
+clean:
+	rm -rf build
+
+build-deps:
+	@scripts/install-deps build
+
+test-deps: build-deps
+	@scripts/install-deps test

@@ -1,0 +1,23 @@
+import itertools
+from pathlib import Path
+
+import pytest
+from harness import Trace, wavetap
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not Path("/dev/nvidiactl").exists():
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture
+def record(tmp_path):
+    """Runs a program under `wavetap run` with the given options, and gives its Trace."""
+    numbers = itertools.count()
+
+    def run(*program, options=(), **keywords):
+        name = f"run{next(numbers)}"
+        result = wavetap("run", "-d", tmp_path, "-o", name, *options, "--", *program, **keywords)
+        return Trace(tmp_path / f"{name}.wavetap", result)
+
+    return run
