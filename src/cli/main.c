@@ -1,0 +1,56 @@
+#include "base/text.h"
+#include "cli/verb.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define ENTRY(name) extern const struct verb name##_verb;
+#include "verbs.inc"
+#undef ENTRY
+
+static const struct verb *const verbs[] = {
+#define ENTRY(name) &name##_verb,
+#include "verbs.inc"
+#undef ENTRY
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: wavetap VERB [options]\n\n"
+          "Shows what a GPU program did and why it was slow. Start with:\n\n"
+          "    wavetap run -- PROGRAM\n\nVerbs:\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        fprintf(stream, "  %-10s%s\n", verbs[i]->name, verbs[i]->summary);
+    fputs("\n'wavetap VERB --help' lists a verb's options.\n", stream);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    const char *word = argv[1];
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(word, "--version") == 0 || strcmp(word, "-v") == 0) {
+        puts("wavetap " WAVETAP_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    const char *names[COUNT_OF(verbs)];
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (strcmp(word, verbs[i]->name) == 0)
+            return verbs[i]->main(verbs[i], argc - 1, argv + 1);
+        names[i] = verbs[i]->name;
+    }
+    const char *nearest = text_nearest(word, names, COUNT_OF(verbs));
+    if (nearest)
+        say("unknown verb '%s'; did you mean '%s'?", word, nearest);
+    else
+        say("unknown verb '%s' (see 'wavetap --help')", word);
+    return EXIT_USAGE;
+}
