@@ -1,0 +1,130 @@
+/* wavetap's additions to the rocprofiler-sdk interface. All are in librocprofiler-sdk.so.1. */
+#pragma once
+
+#include <rocprofiler-sdk/agent.h>
+#include <rocprofiler-sdk/buffer_tracing.h>
+#include <rocprofiler-sdk/callback_tracing.h>
+#include <rocprofiler-sdk/external_correlation.h>
+#include <rocprofiler-sdk/registration.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WAVETAP_API __attribute__((visibility("default")))
+
+/* Our tracing kinds. Each has one number as a callback kind, a buffer kind and a request kind. */
+typedef enum wavetap_tracing_kind_t {
+    WAVETAP_TRACING_CUDA_RUNTIME_API = 1024, /* operations are CUPTI's callback ids */
+    WAVETAP_TRACING_CUDA_DRIVER_API,         /* likewise */
+    WAVETAP_TRACING_OPENCL_API,              /* operations are positions in cl_icd_dispatch */
+    WAVETAP_TRACING_MEMORY_SET,              /* has MEMORY_COPY's layouts, with no source */
+    WAVETAP_TRACING_LAST
+} wavetap_tracing_kind_t;
+
+#define WAVETAP_CALLBACK_KIND(name) ((rocprofiler_callback_tracing_kind_t)WAVETAP_TRACING_##name)
+#define WAVETAP_BUFFER_KIND(name) ((rocprofiler_buffer_tracing_kind_t)WAVETAP_TRACING_##name)
+#define WAVETAP_REQUEST_KIND(name) \
+    ((rocprofiler_external_correlation_id_request_kind_t)WAVETAP_TRACING_##name)
+
+typedef enum wavetap_memory_set_operation_t {
+    WAVETAP_MEMORY_SET_NONE,
+    WAVETAP_MEMORY_SET_FILL,
+    WAVETAP_MEMORY_SET_LAST
+} wavetap_memory_set_operation_t;
+
+/* The callback payload of a CUDA or OpenCL call. */
+typedef struct wavetap_api_data_t {
+    uint64_t size;
+    const void *args; /* the call's parameters in order, as a struct; for CUDA, CUPTI's NAME_params */
+    int64_t retval;   /* the call's status code, on exit */
+} wavetap_api_data_t;
+
+/* The buffer record of a CUDA or OpenCL call has the layout of every other call's. */
+typedef rocprofiler_buffer_tracing_hip_api_record_t wavetap_api_record_t;
+
+typedef enum wavetap_call_role_t {
+    WAVETAP_CALL_OTHER,
+    WAVETAP_CALL_SUBMITS, /* launches a kernel or a graph, copies or fills */
+    WAVETAP_CALL_WAITS    /* blocks until the device has finished something */
+} wavetap_call_role_t;
+
+/* Tracing only the calls that submit or wait costs a small part of tracing them all. */
+WAVETAP_API rocprofiler_status_t wavetap_query_call_role(rocprofiler_callback_tracing_kind_t kind,
+                                                         rocprofiler_tracing_operation_t operation,
+                                                         wavetap_call_role_t *role);
+
+/* Where a piece of device work ran, beyond what upstream's layouts hold. */
+typedef struct wavetap_work_details_t {
+    rocprofiler_queue_id_t queue_id;
+    rocprofiler_stream_id_t stream_id;
+    uint64_t graph_id;      /* the executable graph it was part of, or 0 */
+    uint64_t graph_node_id; /* its node there; meaningful when graph_id is not 0 */
+} wavetap_work_details_t;
+
+/* Every KERNEL_DISPATCH, MEMORY_COPY and MEMORY_SET payload and record can be read as one of these. */
+typedef struct wavetap_dispatch_data_t {
+    rocprofiler_callback_tracing_kernel_dispatch_data_t base;
+    wavetap_work_details_t details;
+} wavetap_dispatch_data_t;
+
+typedef struct wavetap_dispatch_record_t {
+    rocprofiler_buffer_tracing_kernel_dispatch_record_t base;
+    wavetap_work_details_t details;
+} wavetap_dispatch_record_t;
+
+typedef struct wavetap_copy_data_t {
+    rocprofiler_callback_tracing_memory_copy_data_t base;
+    wavetap_work_details_t details;
+} wavetap_copy_data_t;
+
+typedef struct wavetap_copy_record_t {
+    rocprofiler_buffer_tracing_memory_copy_record_t base;
+    wavetap_work_details_t details;
+} wavetap_copy_record_t;
+
+/* The runtimes that can name a device, and what each calls a handle. */
+typedef enum wavetap_runtime_t {
+    WAVETAP_RUNTIME_CUDA,   /* the device ordinal */
+    WAVETAP_RUNTIME_OPENCL, /* a cl_device_id */
+    WAVETAP_RUNTIME_HSA,    /* an hsa_agent_t's handle */
+    WAVETAP_RUNTIME_HIP,    /* the device ordinal */
+    WAVETAP_RUNTIME_LAST
+} wavetap_runtime_t;
+
+/* Operations of RUNTIME_INITIALIZATION, beside upstream's. */
+enum { WAVETAP_RUNTIME_INITIALIZATION_CUDA = 64, WAVETAP_RUNTIME_INITIALIZATION_OPENCL };
+
+/* The agent stays valid for the life of the process. */
+WAVETAP_API rocprofiler_status_t wavetap_query_agent(rocprofiler_agent_id_t id,
+                                                     const rocprofiler_agent_v0_t **agent);
+
+/* Both give AGENT_NOT_FOUND for a device that the runtime does not see, as under CUDA_VISIBLE_DEVICES.
+ * Ordinals are known at once; OpenCL and HSA handles, when that runtime has started. */
+WAVETAP_API rocprofiler_status_t wavetap_agent_from_runtime(wavetap_runtime_t runtime, uint64_t handle,
+                                                            rocprofiler_agent_id_t *id);
+WAVETAP_API rocprofiler_status_t wavetap_agent_to_runtime(rocprofiler_agent_id_t id,
+                                                          wavetap_runtime_t runtime, uint64_t *handle);
+
+/* Hears why a feature is off or records were lost; `lost` counts them, and is 0 for a mere warning.
+ * It may be called on any thread. With no listener, notices go to standard error. */
+typedef void (*wavetap_notice_cb_t)(const char *text, uint64_t lost, void *data);
+WAVETAP_API rocprofiler_status_t wavetap_at_notice(wavetap_notice_cb_t callback, void *data);
+
+/* Delivers the device work that has finished, and reports the rest as lost, for a process that is about
+ * to call _exit or exec. Gives ERROR if that takes longer than `timeout_ms`. Async-signal-safe. */
+WAVETAP_API rocprofiler_status_t wavetap_drain(uint32_t timeout_ms);
+
+/* How many records a buffer has dropped so far, including any since its callback last ran. */
+WAVETAP_API rocprofiler_status_t wavetap_query_buffer_drops(rocprofiler_buffer_id_t buffer, uint64_t *count);
+
+/* A preloaded tool may define this in place of rocprofiler_configure, which would take the place of
+ * the program's own function of that name. */
+WAVETAP_API rocprofiler_tool_configure_result_t *wavetap_configure(uint32_t version,
+                                                                   const char *runtime_version,
+                                                                   uint32_t priority,
+                                                                   rocprofiler_client_id_t *client_id);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,49 @@
+/* What the SDK asks of a vendor. VENDOR/VENDOR_backend.c defines `const struct backend VENDOR_backend`,
+ * and the build lists them. Any function may be NULL. Events travel the other way, through events.h. */
+#pragma once
+
+#include "backends/events.h"
+
+struct operation {
+    const char *name; /* NULL for a number that is not used */
+    wavetap_call_role_t role;
+};
+
+struct argument {
+    uint32_t number;
+    const char *type, *name, *value_text;
+    const void *address;
+    int32_t indirections;
+};
+
+/* Gives non-zero to stop the iteration. */
+typedef int argument_visitor(const struct argument *argument, void *data);
+
+/* The operations of one domain, indexed by their numbers. */
+struct operation_table {
+    enum domain domain;
+    const struct operation *operations;
+    size_t count;
+    void (*visit_arguments)(int operation, const void *payload, argument_visitor *visit, void *data);
+};
+
+struct backend {
+    const struct operation_table *tables;
+    size_t table_count;
+
+    /* Takes a runtime's function tables from rocprofiler-register. False if `name` is not this vendor's. */
+    bool (*accept_tables)(const char *name, uint64_t version, uint64_t instance, void **tables,
+                          uint64_t count);
+
+    /* Reports work that has finished, without waiting. The SDK's own thread calls it ten times a second,
+     * from sdk_runtime_started onwards. */
+    void (*poll)(void);
+
+    /* Reports all it can by `deadline`, and gives notice_loss what is still in flight. Called on the same
+     * thread as poll, when a tool finalises or the process is about to end. The program may go on after it.
+     */
+    void (*drain)(uint64_t deadline);
+
+    /* In a forked child, which has one thread: reset locks, and forget the parent's work. */
+    void (*after_fork)(void);
+};

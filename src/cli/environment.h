@@ -1,0 +1,33 @@
+/* The variables that wavetap adds to a program's environment. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+struct variable {
+    char *name, *value;
+};
+
+struct environment {
+    ARRAY(struct variable) variables;
+    ARRAY(char *) warnings;
+};
+
+/* The value that the program will see, or NULL. */
+const char *environment_get(const struct environment *environment, const char *name);
+
+void environment_set(struct environment *environment, const char *name, const char *value);
+
+/* Adds to the end of a colon-separated list such as LD_PRELOAD, keeping what the user had there. */
+void environment_append(struct environment *environment, const char *name, const char *item);
+
+/* Notes why a runtime cannot be traced, with the remedy. Shown if the run records nothing from a device. */
+PRINTF_LIKE(2) void environment_warn(struct environment *environment, const char *format, ...);
+
+/* The full path of one of wavetap's libraries, beside the running command, for the caller to free. */
+char *installed_library(const char *file_name, struct error *error);
+
+/* Adds all that loads the SDK and the marker library into a program. */
+int environment_load_sdk(struct environment *environment, struct error *error);
+
+void environment_free(struct environment *environment);

@@ -1,0 +1,143 @@
+/* Opens a trace folder: definitions are held in memory, and events are streamed.
+ * Nothing in the files is trusted. Damage is skipped, and counted where the caller can see it. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "trace/records.h"
+
+#include <rocprofiler-sdk/agent.h>
+
+#include <stdbool.h>
+
+/* Each table of definitions starts with a stand-in at index 0, which answers for id 0 and for any id
+ * whose definition was lost. So lookups never fail, and `index` suits arrays that the caller keeps.
+ * Names are NUL-terminated but otherwise the program's own bytes: see base/text.h. */
+
+struct trace_agent {
+    size_t index;
+    uint64_t id;
+    rocprofiler_agent_v0_t info; /* type NONE in the stand-in; has no caches, banks or links */
+};
+
+struct trace_function {
+    size_t index;
+    struct function_record record;
+    char *domain, *name; /* such as "CUDA_DRIVER_API" and "cuLaunchKernel" */
+};
+
+struct trace_code_object {
+    size_t index;
+    struct code_object_record record;
+    char *uri;
+};
+
+struct trace_symbol {
+    size_t index;
+    struct symbol_record record;
+    char *name;
+};
+
+struct trace_scope {
+    size_t index;
+    size_t parent_index; /* less than `index`; 0 at the top */
+    char *name;
+};
+
+struct trace_thread {
+    size_t index;
+    uint64_t thread;
+    char *name; /* empty in the stand-in */
+};
+
+struct trace_note {
+    struct note_record record;
+    char *text;
+};
+
+#define TRACE_TABLE(type)       \
+    struct {                    \
+        ARRAY(type) all;        \
+        struct map index_by_id; \
+    }
+
+enum trace_ending {
+    TRACE_CUT, /* it died without notice, so its last work may be missing */
+    TRACE_EXITED,
+    TRACE_REPLACED, /* by exec; the new image has its own log, with the same pid */
+    TRACE_RUNNING
+};
+
+/* One process image. */
+struct trace_process {
+    char *path;
+    uint32_t pid, parent_pid;
+    char *command, *host;
+    uint64_t start, end;  /* `end` is 0 unless it EXITED or was REPLACED */
+    int64_t epoch_offset; /* added to a time, gives nanoseconds since 1970 */
+    enum trace_ending ending;
+    uint64_t dropped;        /* records that were issued and are not here */
+    uint64_t damaged_chunks; /* final only after trace_scan */
+
+    TRACE_TABLE(struct trace_agent) agents;
+    TRACE_TABLE(struct trace_function) functions;
+    TRACE_TABLE(struct trace_code_object) code_objects;
+    TRACE_TABLE(struct trace_symbol) symbols;
+    TRACE_TABLE(struct trace_scope) scopes;
+    TRACE_TABLE(struct trace_thread) threads;
+    ARRAY(struct trace_note) notes;
+
+    bool has_outcome; /* in a launcher's log */
+    struct outcome_record outcome;
+};
+
+#define TRACE_LOOKUP(table, id) (&(table).all.items[map_get(&(table).index_by_id, id)])
+#define trace_agent(process, id) TRACE_LOOKUP((process)->agents, id)
+#define trace_function(process, id) TRACE_LOOKUP((process)->functions, id)
+#define trace_code_object(process, id) TRACE_LOOKUP((process)->code_objects, id)
+#define trace_symbol(process, id) TRACE_LOOKUP((process)->symbols, id)
+#define trace_scope(process, id) TRACE_LOOKUP((process)->scopes, id)
+#define trace_thread(process, id) TRACE_LOOKUP((process)->threads, id)
+
+typedef ARRAY(struct trace_process) trace_process_list;
+
+struct trace {
+    char *path;
+    trace_process_list
+        processes; /* the program's, in order of starting; none if it used no device or marker */
+    trace_process_list launchers; /* each `wavetap run` that wrote here: its command is the program's */
+    uint64_t size;                /* of all its files, in bytes */
+    uint64_t scanned_bytes;       /* grows by each scanned log's size, for showing progress */
+};
+
+/* A range with both its ends joined. */
+struct trace_range {
+    struct range_open_record open;
+    uint64_t duration;
+    bool unfinished; /* never closed; it runs to the last time in its log */
+};
+
+/* Any function may be NULL. Records last only for the call. One thread's calls come in order of their
+ * ends; there is no order between threads or kinds, and device work is only roughly in order of time. */
+struct trace_visitor {
+    void *context;
+    void (*call)(void *context, const struct call_record *call);
+    void (*kernel)(void *context, const struct kernel_record *kernel);
+    void (*copy)(void *context, const struct copy_record *copy);
+    void (*allocation)(void *context, const struct allocation_record *allocation);
+    void (*range)(void *context, const struct trace_range *range);
+    void (*progress)(void *context); /* after each chunk */
+};
+
+/* A log that cannot be read becomes a process with a note and a damaged chunk. It is an error
+ * only when `path` is no trace, has a newer format, or has no readable log. */
+struct trace *trace_open(const char *path, struct error *error);
+void trace_close(struct trace *trace);
+
+/* Streams one log's events. May be repeated, and gives the same events each time unless it is RUNNING. */
+int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
+               struct error *error);
+
+/* Whether the log ended properly and lacks nothing. Final only after trace_scan. */
+bool trace_process_is_complete(const struct trace_process *process);

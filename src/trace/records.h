@@ -1,0 +1,136 @@
+/* Every kind of record in a trace, described once. format.h says how they are stored.
+ *
+ * A record is a row of 64-bit fields and, for some kinds, a blob. Kind numbers and field positions are
+ * permanent: add kinds and fields at the end only. A field that an older writer lacked reads as 0.
+ * Fields that change most often come first, because the mask of changed fields is a varint.
+ * Times are CLOCK_BOOTTIME nanoseconds. Ids have meaning within one log, and 0 means none. */
+#pragma once
+
+#include <stdint.h>
+
+/* --- Definitions. Each is committed before any event that uses it. --- */
+
+/* Blob: a rocprofiler_agent_v0_t with null pointers, then its name, vendor, product and model, each ending in
+ * NUL. */
+struct agent_record {
+    uint64_t id;
+};
+
+/* An API function. `kind` and `operation` are the SDK's callback numbers, `role` a wavetap_call_role_t.
+ * Blob: the kind's name, NUL, the function's name. */
+struct function_record {
+    uint64_t id, kind, operation, role;
+};
+
+/* Blob: the URI. */
+struct code_object_record {
+    uint64_t id, agent, load_base, load_size, time;
+};
+
+/* A kernel. Blob: its name as the runtime gave it, usually mangled. */
+struct symbol_record {
+    uint64_t id, code_object, lds_bytes, scratch_bytes, sgprs, vgprs, accum_vgprs;
+};
+
+/* A range's name together with the names of the ranges around it. `parent` is always less than `id`.
+ * Several ids may stand for the same path. Blob: the innermost name. */
+struct scope_record {
+    uint64_t id, parent;
+};
+
+/* Blob: the thread's name. A later one replaces an earlier one. */
+struct thread_record {
+    uint64_t thread;
+};
+
+/* Something the user must know. Blob: one line. Any loss is counted in the log's header as well. */
+struct note_record {
+    uint64_t time, lost;
+};
+
+/* How the program ended, in the launcher's log. `wait_status` is waitpid's. */
+struct outcome_record {
+    uint64_t start, duration, wait_status;
+};
+
+/* --- Events --- */
+
+/* `correlation` is unique among calls and ranges, and is repeated by the work that the call submitted. */
+struct call_record {
+    uint64_t correlation, start, duration, function, thread;
+};
+
+/* `scope` holds the ranges open at the launch, and `range` the low 32 bits of the innermost one's
+ * correlation id. The grid counts work-items. */
+struct kernel_record {
+    uint64_t correlation, dispatch, start, duration, symbol, grid_x, workgroup_x;
+    uint64_t grid_y, grid_z, workgroup_y, workgroup_z, lds_bytes, scope, range;
+    uint64_t graph_node, graph, stream, queue, agent, thread, scratch_bytes;
+};
+
+/* The first five are rocprofiler_memory_copy_operation_t's. */
+enum copy_direction {
+    COPY_UNKNOWN,
+    COPY_HOST_TO_HOST,
+    COPY_HOST_TO_DEVICE,
+    COPY_DEVICE_TO_HOST,
+    COPY_DEVICE_TO_DEVICE,
+    COPY_FILL,
+    COPY_DIRECTION_COUNT
+};
+
+struct copy_record {
+    uint64_t correlation, start, duration, bytes, direction, destination_address, source_address;
+    uint64_t destination_agent, source_agent, scope, range, graph_node, graph, stream, queue, thread;
+};
+
+/* `operation` is a rocprofiler_memory_allocation_operation_t. A free gives the size that it released. */
+struct allocation_record {
+    uint64_t correlation, start, duration, address, bytes, operation, agent, thread;
+};
+
+enum range_style { RANGE_OF_THREAD, RANGE_OF_PROCESS, RANGE_MARK };
+
+/* Both ends of a range are written as they happen, so that a crash shows which ranges were open.
+ * `scope` names it, and `parent` is the range around it, as in kernel_record.range. A mark has no close. */
+struct range_open_record {
+    uint64_t correlation, start, scope, parent, style, thread;
+};
+
+struct range_close_record {
+    uint64_t correlation, end;
+};
+
+/* KIND(number, CONSTANT, name): the record is struct name_record. */
+#define TRACE_DEFINITION_KINDS(KIND)  \
+    KIND(1, AGENT, agent)             \
+    KIND(2, FUNCTION, function)       \
+    KIND(3, CODE_OBJECT, code_object) \
+    KIND(4, SYMBOL, symbol)           \
+    KIND(5, SCOPE, scope)             \
+    KIND(6, THREAD, thread)           \
+    KIND(7, NOTE, note)               \
+    KIND(8, OUTCOME, outcome)
+
+#define TRACE_EVENT_KINDS(KIND)      \
+    KIND(9, CALL, call)              \
+    KIND(10, KERNEL, kernel)         \
+    KIND(11, COPY, copy)             \
+    KIND(12, ALLOCATION, allocation) \
+    KIND(13, RANGE_OPEN, range_open) \
+    KIND(14, RANGE_CLOSE, range_close)
+
+#define TRACE_KINDS(KIND) TRACE_DEFINITION_KINDS(KIND) TRACE_EVENT_KINDS(KIND)
+
+enum record_kind {
+#define KIND(number, CONSTANT, name) RECORD_##CONSTANT = number,
+    TRACE_KINDS(KIND)
+#undef KIND
+};
+
+/* The latest record of each kind, which the next is encoded against. */
+struct record_history {
+#define KIND(number, CONSTANT, name) struct name##_record name;
+    TRACE_KINDS(KIND)
+#undef KIND
+};
