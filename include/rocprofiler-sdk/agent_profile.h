@@ -1,0 +1,3 @@
+#pragma once
+
+#include <rocprofiler-sdk/device_counting_service.h>

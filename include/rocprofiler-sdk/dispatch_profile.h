@@ -1,0 +1,3 @@
+#pragma once
+
+#include <rocprofiler-sdk/dispatch_counting_service.h>

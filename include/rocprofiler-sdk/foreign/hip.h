@@ -1,0 +1,27 @@
+/* The types of HIP that this interface mentions: the real ones where HIP is on the include path and has
+ * been told its platform, and otherwise ones of the same names and layouts. */
+#pragma once
+
+#if __has_include(<hip/hip_runtime_api.h>) && (defined(__HIP_PLATFORM_AMD__) || defined(__HIP__))
+#include <hip/hip_runtime_api.h>
+#elif !defined(HIP_INCLUDE_HIP_HIP_RUNTIME_API_H)
+
+typedef enum hipError_t {
+    hipSuccess,
+    hipErrorUnknown = 999,
+    hipErrorTbd = 1054, /* keeps every real code within the type's range */
+} hipError_t;
+
+typedef enum hipChannelFormatKind {
+    hipChannelFormatKindSigned,
+    hipChannelFormatKindUnsigned,
+    hipChannelFormatKindFloat,
+    hipChannelFormatKindNone,
+} hipChannelFormatKind;
+
+typedef struct hipChannelFormatDesc {
+    int x, y, z, w;
+    hipChannelFormatKind f;
+} hipChannelFormatDesc;
+
+#endif

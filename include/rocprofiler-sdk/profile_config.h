@@ -1,0 +1,3 @@
+#pragma once
+
+#include <rocprofiler-sdk/deprecated/profile_config.h>
