@@ -1,0 +1,317 @@
+#include "formats/perfetto_writer.h"
+
+#include "base/intern.h"
+#include "base/must.h"
+#include "base/text.h"
+
+#include <endian.h>
+
+/* Field numbers and constants from Perfetto's perfetto_trace.proto. */
+enum { TRACE_PACKET = 1 };
+enum {
+    PACKET_TIME = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_TRACK = 60
+};
+enum { STATE_CLEARED = 1, STATE_NEEDED = 2 };
+enum {
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
+    TRACK_CHILD_ORDER = 11,
+    TRACK_RANK = 12
+};
+enum { ORDER_BY_RANK = 3 };
+enum { PROCESS_PID = 1, PROCESS_NAME = 6, THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
+enum { COUNTER_UNIT = 3, COUNTER_UNIT_NAME = 6 };
+enum {
+    EVENT_CATEGORY = 3,
+    EVENT_ARGUMENT = 4,
+    EVENT_TYPE = 9,
+    EVENT_NAME = 10,
+    EVENT_TRACK = 11,
+    EVENT_COUNT = 30,
+    EVENT_REAL = 44,
+    EVENT_STARTED_FLOW = 47,
+    EVENT_ENDED_FLOW = 48
+};
+enum event_type { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
+enum {
+    ARGUMENT_NAME = 1,
+    ARGUMENT_UNSIGNED = 3,
+    ARGUMENT_SIGNED = 4,
+    ARGUMENT_REAL = 5,
+    ARGUMENT_ADDRESS = 7,
+    ARGUMENT_TEXT = 17
+};
+enum name_table { CATEGORIES = 1, EVENT_NAMES = 2, ARGUMENT_NAMES = 3, ARGUMENT_TEXTS = 29 };
+enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
+
+enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2 };
+
+/* Generous bounds on encoded sizes: one number with its tag, and the few that any message has. */
+enum { FIELD_ROOM = 12, MESSAGE_ROOM = 8 * FIELD_ROOM };
+
+struct perfetto_writer {
+    struct output *out;
+    perfetto_track last_track;
+    struct intern names;
+    ARRAY(uint32_t) tables_told; /* by name: a bit for each name_table that the file has it in */
+    ARRAY(char) scratch;
+};
+
+static ALWAYS_INLINE char *put_varint(char *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    return at;
+}
+
+static ALWAYS_INLINE char *put_number(char *at, unsigned field, uint64_t value)
+{
+    return put_varint(put_varint(at, field << 3 | WIRE_VARINT), value);
+}
+
+static ALWAYS_INLINE char *put_length(char *at, unsigned field, size_t size)
+{
+    return put_varint(put_varint(at, field << 3 | WIRE_BYTES), size);
+}
+
+/* `value` points at an integer or a double. */
+static ALWAYS_INLINE char *put_fixed(char *at, unsigned field, const void *value)
+{
+    uint64_t bits;
+    memcpy(&bits, value, sizeof bits);
+    bits = htole64(bits);
+    return mempcpy(put_varint(at, field << 3 | WIRE_FIXED64), &bits, sizeof bits);
+}
+
+static char *put_text(char *at, unsigned field, const char *text)
+{
+    char *valid = must(text_repair(text));
+    at = mempcpy(put_length(at, field, strlen(valid)), valid, strlen(valid));
+    free(valid);
+    return at;
+}
+
+/* Turns the fields from `start` to `end` into a nested message, and gives the new end. */
+static char *wrap_message(char *start, char *end, unsigned field)
+{
+    char header[FIELD_ROOM];
+    const size_t size = (size_t)(end - start);
+    const size_t header_size = (size_t)(put_length(header, field, size) - header);
+    memmove(start + header_size, start, size);
+    memcpy(start, header, header_size);
+    return end + header_size;
+}
+
+/* Space for one message, which packet_write takes. */
+static char *scratch_reserve(struct perfetto_writer *writer, size_t extra_size)
+{
+    if (unlikely(writer->scratch.count <= MESSAGE_ROOM + extra_size))
+        must(array_reach(&writer->scratch, MESSAGE_ROOM + extra_size));
+    return writer->scratch.items;
+}
+
+static char *scratch_reserve_for_text(struct perfetto_writer *writer, const char *text)
+{
+    return scratch_reserve(writer, text ? 3 * strlen(text) : 0); /* U+FFFD takes three bytes */
+}
+
+/* Writes the scratch space up to `end` as the packet's `field`. Only events have a time. */
+static void packet_write(struct perfetto_writer *writer, unsigned field, const char *end, uint64_t time)
+{
+    const size_t size = (size_t)(end - writer->scratch.items);
+    char header[MESSAGE_ROOM], *at = put_number(header, PACKET_SEQUENCE, 1);
+    if (field == PACKET_EVENT)
+        at = put_number(put_number(at, PACKET_TIME, time), PACKET_FLAGS, STATE_NEEDED);
+    const size_t header_size = (size_t)(put_length(at, field, size) - header);
+
+    struct output *out = writer->out;
+    out->cursor = put_length(output_reserve(out, FIELD_ROOM), TRACE_PACKET, header_size + size);
+    output_write(out, header, header_size);
+    output_write(out, writer->scratch.items, size);
+}
+
+struct perfetto_writer *perfetto_create(struct output *out)
+{
+    struct perfetto_writer *writer = must(calloc(1, sizeof *writer));
+    writer->out = out;
+    must(array_push(&writer->tables_told));
+    char *start = output_reserve(out, MESSAGE_ROOM);
+    char *end = put_number(put_number(start, PACKET_SEQUENCE, 1), PACKET_FLAGS, STATE_CLEARED);
+    out->cursor = wrap_message(start, end, TRACE_PACKET);
+    return writer;
+}
+
+void perfetto_free(struct perfetto_writer *writer)
+{
+    intern_free(&writer->names);
+    array_free(&writer->tables_told);
+    array_free(&writer->scratch);
+    free(writer);
+}
+
+perfetto_name perfetto_intern(struct perfetto_writer *writer, const char *text)
+{
+    const ssize_t name = intern_add(&writer->names, text, strlen(text)) + 1;
+    must(name ? array_reach(&writer->tables_told, (size_t)name) : NULL);
+    return (perfetto_name)name;
+}
+
+static COLD void name_write(struct perfetto_writer *writer, perfetto_name name, enum name_table table)
+{
+    const char *text = intern_text(&writer->names, name - 1);
+    char *start = scratch_reserve_for_text(writer, text);
+    char *end = put_text(put_number(start, ENTRY_ID, name), ENTRY_TEXT, text);
+    packet_write(writer, PACKET_INTERNED, wrap_message(start, end, table), 0);
+    writer->tables_told.items[name] |= 1U << table;
+}
+
+static inline void name_introduce(struct perfetto_writer *writer, perfetto_name name, enum name_table table)
+{
+    if (unlikely(name && !(writer->tables_told.items[name] & 1U << table)))
+        name_write(writer, name, table);
+}
+
+static perfetto_track track_write(struct perfetto_writer *writer, char *end, perfetto_track parent)
+{
+    if (parent)
+        end = put_number(end, TRACK_PARENT, parent);
+    packet_write(writer, PACKET_TRACK, put_number(end, TRACK_UUID, ++writer->last_track), 0);
+    return writer->last_track;
+}
+
+perfetto_track perfetto_add_process(struct perfetto_writer *writer, uint32_t pid, const char *name)
+{
+    char *start = scratch_reserve_for_text(writer, name);
+    char *end = put_text(put_number(start, PROCESS_PID, pid), PROCESS_NAME, name);
+    return track_write(writer, wrap_message(start, end, TRACK_PROCESS), 0);
+}
+
+perfetto_track perfetto_add_thread(struct perfetto_writer *writer, uint32_t pid, uint64_t thread,
+                                   const char *name)
+{
+    char *start = scratch_reserve_for_text(writer, name);
+    char *end = put_number(put_number(start, THREAD_PID, pid), THREAD_TID, thread);
+    if (name && *name)
+        end = put_text(end, THREAD_NAME, name);
+    return track_write(writer, wrap_message(start, end, TRACK_THREAD), 0);
+}
+
+perfetto_track perfetto_add_track(struct perfetto_writer *writer, perfetto_track parent, const char *name,
+                                  uint32_t rank)
+{
+    char *end = put_text(scratch_reserve_for_text(writer, name), TRACK_NAME, name);
+    end = put_number(put_number(end, TRACK_CHILD_ORDER, ORDER_BY_RANK), TRACK_RANK, rank & INT32_MAX);
+    return track_write(writer, end, parent);
+}
+
+static char *put_unit(char *at, const char *unit)
+{
+    static const char *const known[] = {[1] = "ns", "count", "bytes"};
+    for (size_t i = 1; i < COUNT_OF(known); i++)
+        if (strcmp(unit, known[i]) == 0)
+            return put_number(at, COUNTER_UNIT, i);
+    return put_text(at, COUNTER_UNIT_NAME, unit);
+}
+
+perfetto_track perfetto_add_counter(struct perfetto_writer *writer, perfetto_track parent, const char *name,
+                                    const char *unit)
+{
+    char *start = scratch_reserve(writer, 3 * (strlen(name) + (unit ? strlen(unit) : 0)));
+    char *end = wrap_message(start, unit ? put_unit(start, unit) : start, TRACK_COUNTER);
+    return track_write(writer, put_text(end, TRACK_NAME, name), parent);
+}
+
+static char *put_argument(char *at, const struct perfetto_argument *argument)
+{
+    /* An argument is so short that its length is one byte, which can be filled in afterwards. */
+    char *start = put_length(at, EVENT_ARGUMENT, 0);
+    at = put_number(start, ARGUMENT_NAME, argument->name);
+    switch (argument->type) {
+    case PERFETTO_UNSIGNED:
+        at = put_number(at, ARGUMENT_UNSIGNED, argument->number);
+        break;
+    case PERFETTO_SIGNED:
+        at = put_number(at, ARGUMENT_SIGNED, (uint64_t)argument->signed_number);
+        break;
+    case PERFETTO_REAL:
+        at = put_fixed(at, ARGUMENT_REAL, &argument->real);
+        break;
+    case PERFETTO_ADDRESS:
+        at = put_number(at, ARGUMENT_ADDRESS, argument->number);
+        break;
+    case PERFETTO_TEXT:
+        at = put_number(at, ARGUMENT_TEXT, argument->text);
+        break;
+    }
+    start[-1] = (char)(at - start);
+    return at;
+}
+
+static char *event_start(struct perfetto_writer *writer, enum event_type type, perfetto_track track,
+                         size_t extra_size)
+{
+    return put_number(put_number(scratch_reserve(writer, extra_size), EVENT_TYPE, type), EVENT_TRACK, track);
+}
+
+static void event_write(struct perfetto_writer *writer, enum event_type type,
+                        const struct perfetto_event *event)
+{
+    name_introduce(writer, event->name, EVENT_NAMES);
+    name_introduce(writer, event->category, CATEGORIES);
+    for (size_t i = 0; i < event->argument_count; i++) {
+        name_introduce(writer, event->arguments[i].name, ARGUMENT_NAMES);
+        if (event->arguments[i].type == PERFETTO_TEXT)
+            name_introduce(writer, event->arguments[i].text, ARGUMENT_TEXTS);
+    }
+
+    char *at = event_start(writer, type, event->track,
+                           FIELD_ROOM * (2 * event->argument_count + event->started_flow_count));
+    if (event->name)
+        at = put_number(at, EVENT_NAME, event->name);
+    if (event->category)
+        at = put_number(at, EVENT_CATEGORY, event->category);
+    for (size_t i = 0; i < event->argument_count; i++)
+        at = put_argument(at, &event->arguments[i]);
+    for (size_t i = 0; i < event->started_flow_count; i++)
+        at = put_fixed(at, EVENT_STARTED_FLOW, &event->started_flows[i]);
+    if (event->ended_flow)
+        at = put_fixed(at, EVENT_ENDED_FLOW, &event->ended_flow);
+    packet_write(writer, PACKET_EVENT, at, event->time);
+}
+
+void perfetto_begin_slice(struct perfetto_writer *writer, const struct perfetto_event *event)
+{
+    event_write(writer, SLICE_BEGIN, event);
+}
+
+void perfetto_end_slice(struct perfetto_writer *writer, perfetto_track track, uint64_t time)
+{
+    packet_write(writer, PACKET_EVENT, event_start(writer, SLICE_END, track, 0), time);
+}
+
+void perfetto_put_instant(struct perfetto_writer *writer, const struct perfetto_event *event)
+{
+    event_write(writer, INSTANT, event);
+}
+
+void perfetto_put_count(struct perfetto_writer *writer, perfetto_track counter, uint64_t time, int64_t value)
+{
+    char *end = put_number(event_start(writer, COUNTER, counter, 0), EVENT_COUNT, (uint64_t)value);
+    packet_write(writer, PACKET_EVENT, end, time);
+}
+
+void perfetto_put_real(struct perfetto_writer *writer, perfetto_track counter, uint64_t time, double value)
+{
+    char *end = put_fixed(event_start(writer, COUNTER, counter, 0), EVENT_REAL, &value);
+    packet_write(writer, PACKET_EVENT, end, time);
+}
