@@ -21,6 +21,8 @@ uint64_t *map_reach(struct map *map, uint64_t key)
     uint64_t *known = map_find(map, key);
     if (known)
         return known;
+    if (key == UINT64_MAX)
+        return NULL;
     if (map->count * 2 >= map->capacity && !map_grow(map))
         return NULL;
     struct map_slot *slot = map_probe(map, key);

@@ -1,5 +1,6 @@
 /* A hash map from 64-bit keys to 64-bit values. All zeros is an empty one. Not thread-safe.
- * Any key but UINT64_MAX may be used. A pointer to a value lasts until the next insertion or removal. */
+ * UINT64_MAX cannot be a key: it is never found. A pointer to a value lasts until the next insertion or
+ * removal. */
 #pragma once
 
 #include <stdbool.h>

@@ -79,6 +79,8 @@ struct trace_process {
     enum trace_ending ending;
     uint64_t dropped;        /* records that were issued and are not here */
     uint64_t damaged_chunks; /* final only after trace_scan */
+    uint64_t damaged_definition_chunks;
+    bool unreadable; /* a note says why */
 
     TRACE_TABLE(struct trace_agent) agents;
     TRACE_TABLE(struct trace_function) functions;
@@ -130,7 +132,7 @@ struct trace_visitor {
     void (*progress)(void *context); /* after each chunk */
 };
 
-/* A log that cannot be read becomes a process with a note and a damaged chunk. It is an error
+/* A log that cannot be read becomes an `unreadable` process. It is an error
  * only when `path` is no trace, has a newer format, or has no readable log. */
 struct trace *trace_open(const char *path, struct error *error);
 void trace_close(struct trace *trace);

@@ -1,0 +1,134 @@
+/* Streams a log's events to a visitor, joining the two ends of each range. */
+#include "trace/decoder.h"
+#include "trace/reader.h"
+
+#include <sys/param.h>
+
+/* Either end of a range may be read first, since another thread's chunk may hold the close. */
+struct half_range {
+    struct range_open_record open;
+    uint64_t end;
+    bool has_open;
+};
+
+struct scan {
+    const struct trace_visitor *visitor;
+    ARRAY(struct half_range) halves;
+    struct map half_by_correlation;
+    uint64_t last_time;
+    bool out_of_memory;
+};
+
+static void visit_range(struct scan *scan, const struct range_open_record *open, uint64_t end,
+                        bool unfinished)
+{
+    const struct trace_range range = {*open, end > open->start ? end - open->start : 0, unfinished};
+    scan->visitor->range(scan->visitor->context, &range);
+}
+
+static void remove_half(struct scan *scan, size_t index)
+{
+    struct half_range *halves = scan->halves.items;
+    map_take(&scan->half_by_correlation, halves[index].open.correlation);
+    if (index != --scan->halves.count) {
+        halves[index] = halves[scan->halves.count];
+        *map_find(&scan->half_by_correlation, halves[index].open.correlation) = index;
+    }
+}
+
+static void join_half(struct scan *scan, struct half_range half)
+{
+    half.open.correlation &= INT64_MAX; /* a damaged one may not be a valid key */
+    const uint64_t *index = map_find(&scan->half_by_correlation, half.open.correlation);
+    if (index) {
+        const struct half_range *other = &scan->halves.items[*index];
+        if (half.has_open != other->has_open)
+            visit_range(scan, half.has_open ? &half.open : &other->open, MAX(half.end, other->end), false);
+        remove_half(scan, *index);
+    } else if (array_push(&scan->halves) &&
+               map_set(&scan->half_by_correlation, half.open.correlation, scan->halves.count - 1)) {
+        scan->halves.items[scan->halves.count - 1] = half;
+    } else {
+        scan->out_of_memory = true;
+    }
+}
+
+static void note_last_time(struct scan *scan, const struct record_history *latest)
+{
+    const uint64_t times[] = {
+        latest->call.start + latest->call.duration,
+        latest->kernel.start + latest->kernel.duration,
+        latest->copy.start + latest->copy.duration,
+        latest->allocation.start + latest->allocation.duration,
+        latest->range_open.start,
+        latest->range_close.end,
+    };
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        scan->last_time = MAX(scan->last_time, times[i]);
+}
+
+static bool scan_chunk(struct scan *scan, const struct log_file *file)
+{
+    const struct trace_visitor visitor = *scan->visitor;
+    struct decoder decoder = decoder_start(file);
+    const struct record_history *records = &decoder.records;
+    for (unsigned kind; !scan->out_of_memory && (kind = decoder_next(&decoder));) {
+        if (kind == RECORD_KERNEL && visitor.kernel)
+            visitor.kernel(visitor.context, &records->kernel);
+        else if (kind == RECORD_CALL && visitor.call)
+            visitor.call(visitor.context, &records->call);
+        else if (kind == RECORD_COPY && visitor.copy && records->copy.direction < COPY_DIRECTION_COUNT)
+            visitor.copy(visitor.context, &records->copy);
+        else if (kind == RECORD_ALLOCATION && visitor.allocation)
+            visitor.allocation(visitor.context, &records->allocation);
+        else if (kind == RECORD_RANGE_OPEN && visitor.range && records->range_open.style >= RANGE_MARK)
+            visit_range(scan, &records->range_open, 0, false);
+        else if (kind == RECORD_RANGE_OPEN && visitor.range)
+            join_half(scan, (struct half_range){records->range_open, .has_open = true});
+        else if (kind == RECORD_RANGE_CLOSE && visitor.range)
+            join_half(scan,
+                      (struct half_range){{records->range_close.correlation}, records->range_close.end});
+    }
+    if (!decoder.failed)
+        note_last_time(scan, records);
+    return !decoder.failed;
+}
+
+/* The latest first, as they would have closed. */
+static int compare_unfinished(const void *left, const void *right)
+{
+    const uint64_t a = ((const struct half_range *)left)->open.start,
+                   b = ((const struct half_range *)right)->open.start;
+    return (a < b) - (a > b);
+}
+
+int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
+               struct error *error)
+{
+    if (process->unreadable)
+        return 0;
+    struct log_file *file = log_file_open(process->path, NULL, error);
+    if (!file)
+        return -1;
+
+    struct scan scan = {visitor, .last_time = process->end};
+    const uint64_t scanned_before = trace->scanned_bytes;
+    while (!scan.out_of_memory && log_file_next(file, CHUNK_OF_EVENTS)) {
+        file->chunks_bad += !scan_chunk(&scan, file);
+        trace->scanned_bytes = scanned_before + (uint64_t)file->position;
+        if (visitor->progress)
+            visitor->progress(visitor->context);
+    }
+    trace->scanned_bytes = scanned_before + (uint64_t)file->size;
+    process->damaged_chunks = process->damaged_definition_chunks + log_file_missing(file);
+    log_file_close(file);
+
+    array_sort(&scan.halves, compare_unfinished);
+    array_for_each(half, &scan.halves) {
+        if (half->has_open)
+            visit_range(&scan, &half->open, scan.last_time, true);
+    }
+    array_free(&scan.halves);
+    map_free(&scan.half_by_correlation);
+    return scan.out_of_memory ? error_set(error, "out of memory") : 0;
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* Replaces each log whose process is gone by its packed form. One that cannot be packed stays as it is,
+ * and reads the same. `progress` may be NULL, and hears the share of the current log that is done. */
+int trace_pack(const char *folder, void (*progress)(void *context, double share), void *context,
+               struct error *error);
+
+/* Whether any process is still writing in the folder. */
+bool trace_is_in_use(const char *folder);
