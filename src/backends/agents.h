@@ -17,7 +17,8 @@ size_t agents_list(const rocprofiler_agent_v0_t *agents[MAX_AGENTS]);
 /* NULL for an unknown id. */
 const rocprofiler_agent_v0_t *agent_find(rocprofiler_agent_id_t id);
 
-/* The first CPU agent, which stands for host memory. Never NULL. */
+/* The first CPU agent, which stands for host memory. Never NULL. Under WAVETAP_CPU_AS_GPU its type is GPU,
+ * so tell a CPU by its cpu_cores_count. */
 const rocprofiler_agent_v0_t *agent_host(void);
 
 /* The agent for a device that a runtime describes: the known one with that UUID or PCI address (domain

@@ -1,0 +1,19 @@
+/* The devices of a CUDA driver that the program has started. It is never loaded or started from here. */
+#pragma once
+
+#include "backends/cuda/cuda_chips.h"
+
+/* Each gives 0 for success. */
+struct cuda_device_api {
+    int (*get_count)(int *count);
+    int (*get)(int *device, int ordinal);
+    int (*get_uuid)(rocprofiler_uuid_t *uuid, int device);
+    int (*get_name)(char *name, int capacity, int device);
+    int (*get_attribute)(int *value, int attribute, int device);
+    int (*total_memory)(size_t *bytes, int device);
+};
+
+/* Fills `api`. Gives -1 if the driver is not running. */
+int cuda_devices_count(struct cuda_device_api *api);
+
+bool cuda_devices_describe(const struct cuda_device_api *api, int ordinal, struct cuda_description *device);
