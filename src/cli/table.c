@@ -58,18 +58,43 @@ void table_addf(struct table *table, const char *format, ...)
     free(text);
 }
 
+static size_t column_width(const struct table *table, size_t column)
+{
+    size_t width = 0;
+    for (size_t cell = column; cell < table->cells.count; cell += table->column_count)
+        width = MAX(width, table->cells.items[cell].width);
+    return width;
+}
+
+size_t table_elastic_room(const struct table *table, size_t width)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].style != TABLE_ELASTIC)
+            width -= MIN(width, column_width(table, i) + GAP);
+    return MAX(width, NARROWEST_ELASTIC);
+}
+
+void table_set_elastic(struct table *table, size_t row, const char *text)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].style == TABLE_ELASTIC) {
+            struct cell *cell = &table->cells.items[(row + 1) * table->column_count + i];
+            free(cell->text);
+            cell->text = must(text_for_terminal(text, SIZE_MAX, &cell->width));
+        }
+    }
+}
+
 static size_t *fit_columns(const struct table *table, size_t width)
 {
-    const size_t count = table->column_count;
-    size_t *widths = must(calloc(count, sizeof *widths)), total = GAP * (count - 1);
-    for (size_t i = 0; i < count; i++) {
-        for (size_t cell = i; cell < table->cells.count; cell += count)
-            widths[i] = MAX(widths[i], table->cells.items[cell].width);
-        total += widths[i];
+    size_t *widths = must(calloc(table->column_count, sizeof *widths));
+    for (size_t i = 0; i < table->column_count; i++) {
+        widths[i] = column_width(table, i);
+        if (table->columns[i].style == TABLE_ELASTIC) {
+            const size_t room = table_elastic_room(table, width);
+            widths[i] = MIN(widths[i], room);
+        }
     }
-    for (size_t i = 0; i < count && total > width; i++)
-        if (table->columns[i].style == TABLE_ELASTIC && widths[i] > NARROWEST_ELASTIC)
-            widths[i] -= MIN(total - width, widths[i] - NARROWEST_ELASTIC);
     return widths;
 }
 

@@ -30,6 +30,12 @@ PRINTF_LIKE(2) void table_addf(struct table *table, const char *format, ...);
 /* A `width` of SIZE_MAX cuts nothing. */
 void table_print(const struct table *table, FILE *stream, size_t width);
 
+/* The most that the elastic column could take in a table of this width. */
+size_t table_elastic_room(const struct table *table, size_t width);
+
+/* Replaces the text of a row's elastic cell, as when a name has been shortened to that room. */
+void table_set_elastic(struct table *table, size_t row, const char *text);
+
 /* The stream's width if it is a terminal, or else $COLUMNS, or else `otherwise`. */
 size_t terminal_width(FILE *stream, size_t otherwise);
 

@@ -1,0 +1,28 @@
+/* The exact length of the union of intervals that come in any order. All zeros is an empty one. */
+#pragma once
+
+#include "analysis/sorter.h"
+
+#include <stdint.h>
+
+struct interval {
+    uint64_t start, end;
+};
+
+/* An end that cannot wrap round, whatever a damaged record holds. */
+static inline uint64_t interval_end(uint64_t start, uint64_t duration)
+{
+    return start + duration < start ? UINT64_MAX : start + duration;
+}
+
+struct coverage {
+    struct sorter *sorter;
+    struct interval latest; /* not yet in the sorter, as the next may extend it */
+    struct interval span;   /* these two are set by coverage_finish */
+    uint64_t covered;
+};
+
+void coverage_add(struct coverage *coverage, uint64_t start, uint64_t duration);
+
+/* Releases its memory too. */
+void coverage_finish(struct coverage *coverage);

@@ -1,0 +1,103 @@
+#include "analysis/gaps.h"
+
+#include "analysis/scopes.h"
+#include "base/must.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { COMMAND_COLUMNS = 40 };
+
+PRINTF_LIKE(3) static const char *gaps_add(struct gaps *gaps, enum gap_kind kind, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    text = must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    va_end(arguments);
+    const ssize_t index = intern_add(&gaps->texts, text, strlen(text));
+    free(text);
+    struct gap *gap = must(index < 0 ? NULL : array_reach(&gaps->all, (size_t)index));
+    *gap = (struct gap){kind, intern_text(&gaps->texts, (size_t)index)};
+    return gap->text;
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void gaps_add_process(struct gaps *gaps, const struct trace_process *process,
+                      const struct unfinished_ranges *unfinished)
+{
+    gaps->incomplete |= !trace_process_is_complete(process);
+    char *command = must(text_for_terminal(process->command, COMMAND_COLUMNS, NULL));
+    if (process->unreadable)
+        gaps_add(gaps, GAP_OF_PROCESS, "process %" PRIu32 " is missing, as its log cannot be read",
+                 process->pid);
+    else if (process->ending == TRACE_CUT)
+        gaps_add(gaps, GAP_OF_PROCESS, "process %" PRIu32 " (%s) was cut short; its last work may be missing",
+                 process->pid, command);
+    if (process->ending == TRACE_RUNNING)
+        gaps_add(gaps, GAP_OF_PROCESS, "process %" PRIu32 " (%s) is still running; its later work is missing",
+                 process->pid, command);
+    free(command);
+
+    if (unfinished->count) {
+        char *path = scope_path(process, trace_scope(process, unfinished->latest.scope)->index);
+        gaps_add(gaps, GAP_OF_PROCESS,
+                 "process %" PRIu32 " has %" PRIu64 " unfinished range%s; it was in: %s", process->pid,
+                 unfinished->count, plural(unfinished->count), path);
+        free(path);
+    }
+}
+
+static void count_losses(struct gaps *gaps, const trace_process_list *logs)
+{
+    array_for_each(log, logs) {
+        gaps->dropped += log->dropped;
+        gaps->damaged_chunks += log->damaged_chunks;
+    }
+}
+
+static void add_notes(struct gaps *gaps, const trace_process_list *logs)
+{
+    array_for_each(log, logs)
+        array_for_each(note, &log->notes)
+            gaps_add(gaps, GAP_NOTE, "%s", note->text);
+}
+
+void gaps_finish(struct gaps *gaps, const struct trace *trace, bool has_events)
+{
+    count_losses(gaps, &trace->launchers);
+    count_losses(gaps, &trace->processes);
+    gaps->incomplete |= gaps->dropped || gaps->damaged_chunks;
+    if (gaps->dropped)
+        gaps_add(gaps, GAP_OF_TRACE, "%" PRIu64 " record%s dropped, so counts and totals are too low",
+                 gaps->dropped, gaps->dropped == 1 ? " was" : "s were");
+    if (gaps->damaged_chunks)
+        gaps->damage =
+            gaps_add(gaps, GAP_OF_TRACE, "the trace is damaged: %" PRIu64 " chunk%s could not be read",
+                     gaps->damaged_chunks, plural(gaps->damaged_chunks));
+    if (!has_events)
+        gaps_add(gaps, GAP_OF_TRACE, "nothing was recorded: no kernel, copy, allocation, call or marker");
+    add_notes(gaps, &trace->launchers);
+    add_notes(gaps, &trace->processes);
+}
+
+void gaps_free(struct gaps *gaps)
+{
+    array_free(&gaps->all);
+    intern_free(&gaps->texts);
+}
+
+const char *ending_name(const struct trace_process *process)
+{
+    static const char *const names[] = {[TRACE_CUT] = "cut",
+                                        [TRACE_EXITED] = "exited",
+                                        [TRACE_REPLACED] = "replaced",
+                                        [TRACE_RUNNING] = "running"};
+    return names[process->ending];
+}

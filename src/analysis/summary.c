@@ -1,0 +1,277 @@
+#include "analysis/summary.h"
+
+#include "analysis/demangle.h"
+#include "analysis/scopes.h"
+#include "base/must.h"
+
+#include <wavetap/sdk.h>
+
+/* A thread's latest calls of one role that no later call has enclosed. A runtime's call encloses only a few
+ * of its driver's, so older ones can be forgotten. */
+struct recent_calls {
+    struct interval ring[16];
+    size_t top;
+};
+
+struct agent_use {
+    size_t device;
+    uint64_t allocated_bytes, freed_bytes;
+};
+
+/* One process's scan. The arrays are indexed like the process's definitions. */
+struct scan {
+    struct summary *summary;
+    const struct trace_process *process;
+    const struct scan_listener *listener;
+    struct statistics *symbols, *functions;
+    struct scope_use *scopes;
+    struct agent_use *agents;
+    struct map recent_by_thread; /* the index in `recent`, plus 1 */
+    ARRAY(struct recent_calls) recent;
+    struct unfinished_ranges unfinished;
+    uint64_t last_time;
+};
+
+static struct device *scan_device(const struct scan *scan, const struct trace_agent *agent)
+{
+    return &scan->summary->devices.all.items[scan->agents[agent->index].device];
+}
+
+/* The call's time, less that of the calls of its role that it enclosed, which have been counted. */
+static uint64_t time_not_yet_counted(struct scan *scan, const struct call_record *call, bool waits)
+{
+    const uint64_t key = (uint64_t)(uint32_t)call->thread << 1 | waits;
+    uint64_t number = map_get(&scan->recent_by_thread, key);
+    if (unlikely(!number)) {
+        must(array_push(&scan->recent));
+        number = *must(map_reach(&scan->recent_by_thread, key)) = scan->recent.count;
+    }
+    struct recent_calls *recent = &scan->recent.items[number - 1];
+    const struct interval span = {call->start, interval_end(call->start, call->duration)};
+    uint64_t time = call->duration;
+    for (;; recent->top--) {
+        struct interval *inner = &recent->ring[recent->top % COUNT_OF(recent->ring)];
+        if (!inner->end || inner->start < span.start || inner->end > span.end)
+            break;
+        time -= MIN(time, inner->end - inner->start);
+        inner->end = 0;
+    }
+    recent->ring[++recent->top % COUNT_OF(recent->ring)] = span;
+    return time;
+}
+
+static void visit_call(void *context, const struct call_record *call)
+{
+    struct scan *scan = context;
+    const struct trace_function *function = trace_function(scan->process, call->function);
+    statistics_add(&scan->functions[function->index], call->duration);
+    if (function->record.role == WAVETAP_CALL_SUBMITS)
+        scan->summary->submit_ns += time_not_yet_counted(scan, call, false);
+    else if (function->record.role == WAVETAP_CALL_WAITS)
+        scan->summary->wait_ns += time_not_yet_counted(scan, call, true);
+}
+
+static void visit_kernel(void *context, const struct kernel_record *kernel)
+{
+    struct scan *scan = context;
+    statistics_add(&scan->symbols[trace_symbol(scan->process, kernel->symbol)->index], kernel->duration);
+    struct scope_use *scope = &scan->scopes[trace_scope(scan->process, kernel->scope)->index];
+    scope->kernels++;
+    scope->kernel_ns += kernel->duration;
+    struct device *device = scan_device(scan, trace_agent(scan->process, kernel->agent));
+    device->kernels++;
+    device->kernel_ns += kernel->duration;
+    coverage_add(&device->busy, kernel->start, kernel->duration);
+    scan->last_time = MAX(scan->last_time, kernel->start);
+}
+
+static void count_operation(struct tally_row *row, uint64_t duration, uint64_t bytes)
+{
+    statistics_add(&row->time, duration);
+    row->total_ns += duration;
+    row->bytes += bytes;
+}
+
+static void visit_copy(void *context, const struct copy_record *copy)
+{
+    struct scan *scan = context;
+    count_operation(&scan->summary->copies.rows.items[copy_direction(copy)], copy->duration, copy->bytes);
+    const struct trace_agent *agent = copy_device(scan->process, copy);
+    if (copy->direction == COPY_HOST_TO_HOST && agent->info.type != ROCPROFILER_AGENT_TYPE_GPU)
+        return;
+    scan->scopes[trace_scope(scan->process, copy->scope)->index].copy_ns += copy->duration;
+    struct device *device = scan_device(scan, agent);
+    device->copies++;
+    device->copy_ns += copy->duration;
+    coverage_add(&device->busy, copy->start, copy->duration);
+}
+
+static void visit_allocation(void *context, const struct allocation_record *allocation)
+{
+    struct scan *scan = context;
+    count_operation(&scan->summary->allocations.rows.items[allocation_operation(allocation)],
+                    allocation->duration, allocation->bytes);
+    const struct trace_agent *agent = trace_agent(scan->process, allocation->agent);
+    struct agent_use *use = &scan->agents[agent->index];
+    const struct memory_change change = memory_change_of(allocation, 0, use->device);
+    devices_change_memory(&scan->summary->devices, change);
+    scan->last_time = MAX(scan->last_time, change.time);
+    if (change.is_release) {
+        use->freed_bytes += change.bytes;
+    } else {
+        use->allocated_bytes += change.bytes;
+        scan_device(scan, agent)->allocations++;
+        scan_device(scan, agent)->allocated_bytes += change.bytes;
+    }
+}
+
+static void visit_range(void *context, const struct trace_range *range)
+{
+    struct scan *scan = context;
+    struct scope_use *scope = &scan->scopes[trace_scope(scan->process, range->open.scope)->index];
+    if (range->open.style == RANGE_MARK) {
+        scope->marks++;
+        return;
+    }
+    statistics_add(&scope->ranges, range->duration);
+    if (range->unfinished) {
+        scope->unfinished++;
+        if (!scan->unfinished.count++ || range->open.correlation > scan->unfinished.latest.correlation)
+            scan->unfinished.latest = range->open;
+    }
+}
+
+static void visit_progress(void *context)
+{
+    const struct scan *scan = context;
+    scan->listener->progress(scan->listener->context);
+}
+
+static void scan_charge_kernels(const struct scan *scan)
+{
+    struct tally *kernels = &scan->summary->kernels;
+    array_for_each(symbol, &scan->process->symbols.all) {
+        if (!scan->symbols[symbol->index].count)
+            continue;
+        char *name = kernel_demangle(symbol->name);
+        const size_t row = tally_reach(kernels, name);
+        tally_merge(&kernels->rows.items[row], &scan->symbols[symbol->index]);
+        free(name);
+    }
+}
+
+static void scan_charge_calls(const struct scan *scan)
+{
+    struct tally *calls = &scan->summary->calls;
+    array_for_each(function, &scan->process->functions.all) {
+        if (!scan->functions[function->index].count)
+            continue;
+        const size_t index = tally_reach(calls, function->name);
+        struct tally_row *row = &calls->rows.items[index];
+        tally_merge(row, &scan->functions[function->index]);
+        row->call.domain = function->domain;
+        row->call.role = function->record.role;
+    }
+}
+
+/* A process that ends gives back what it did not free, so it does not add to the peak of the next. */
+static void scan_release_memory(const struct scan *scan)
+{
+    if (scan->process->ending == TRACE_RUNNING)
+        return;
+    for (size_t i = 0; i < scan->process->agents.all.count; i++) {
+        const struct agent_use *use = &scan->agents[i];
+        if (use->allocated_bytes > use->freed_bytes)
+            devices_change_memory(&scan->summary->devices,
+                                  (struct memory_change){.time = MAX(scan->process->end, scan->last_time),
+                                                         .device = use->device,
+                                                         .bytes = use->allocated_bytes - use->freed_bytes,
+                                                         .is_release = true});
+    }
+}
+
+static int summary_add_process(struct summary *summary, struct trace_process *process,
+                               const struct scan_listener *listener, struct error *error)
+{
+    struct scan scan = {.summary = summary,
+                        .process = process,
+                        .listener = listener,
+                        .symbols = must(calloc(process->symbols.all.count, sizeof *scan.symbols)),
+                        .functions = must(calloc(process->functions.all.count, sizeof *scan.functions)),
+                        .scopes = must(calloc(process->scopes.all.count, sizeof *scan.scopes)),
+                        .agents = must(calloc(process->agents.all.count, sizeof *scan.agents))};
+    array_for_each(agent, &process->agents.all)
+        scan.agents[agent->index].device = devices_reach(&summary->devices, process, agent);
+
+    const struct trace_visitor visitor = {.context = &scan,
+                                          .call = visit_call,
+                                          .kernel = visit_kernel,
+                                          .copy = visit_copy,
+                                          .allocation = visit_allocation,
+                                          .range = visit_range,
+                                          .progress = listener ? visit_progress : NULL};
+    const int status = trace_scan(summary->trace, process, &visitor, error);
+    scan_charge_kernels(&scan);
+    scan_charge_calls(&scan);
+    scan_release_memory(&scan);
+    scopes_charge(process, scan.scopes, &summary->ranges, &summary->marks);
+    gaps_add_process(&summary->gaps, process, &scan.unfinished);
+
+    free(scan.symbols);
+    free(scan.functions);
+    free(scan.scopes);
+    free(scan.agents);
+    map_free(&scan.recent_by_thread);
+    array_free(&scan.recent);
+    return status;
+}
+
+#define TALLIES_OF(summary)                                                                  \
+    {                                                                                        \
+        &(summary)->kernels, &(summary)->copies, &(summary)->allocations, &(summary)->calls, \
+            &(summary)->ranges, &(summary)->marks                                            \
+    }
+
+static void summary_finish(struct summary *summary)
+{
+    struct tally *const tallies[] = TALLIES_OF(summary);
+    bool has_events = false;
+    for (size_t i = 0; i < COUNT_OF(tallies); i++) {
+        tally_finish(tallies[i]);
+        has_events |= tallies[i]->rows.count > 0;
+    }
+    devices_finish(&summary->devices);
+    gaps_finish(&summary->gaps, summary->trace, has_events);
+}
+
+struct summary *summary_create(struct trace *trace, const struct scan_listener *listener, struct error *error)
+{
+    struct summary *summary = must(calloc(1, sizeof *summary));
+    summary->trace = trace;
+    /* These rows are then indexed by operation. */
+    for (size_t i = 0; i < COUNT_OF(copy_names); i++)
+        tally_reach(&summary->copies, copy_names[i].label);
+    for (size_t i = 0; i < COUNT_OF(allocation_names); i++)
+        tally_reach(&summary->allocations, allocation_names[i].label);
+
+    array_for_each(process, &trace->processes) {
+        if (summary_add_process(summary, process, listener, error) < 0) {
+            summary_free(summary);
+            return NULL;
+        }
+    }
+    summary_finish(summary);
+    return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+    if (!summary)
+        return;
+    struct tally *const tallies[] = TALLIES_OF(summary);
+    for (size_t i = 0; i < COUNT_OF(tallies); i++)
+        tally_free(tallies[i]);
+    devices_free(&summary->devices);
+    gaps_free(&summary->gaps);
+    free(summary);
+}

@@ -1,0 +1,39 @@
+/* Durations gathered by name, over all the processes of a trace. All zeros is an empty one. */
+#pragma once
+
+#include "analysis/statistics.h"
+#include "base/intern.h"
+
+struct tally_row {
+    const char *name;
+    struct statistics time;
+    uint64_t total_ns; /* time.total, less that of ranges inside one of the same name */
+    union {
+        uint64_t bytes; /* of copies and allocations */
+        struct {
+            const char *domain;
+            uint64_t role;
+        } call;
+        struct {
+            uint64_t kernels, kernel_ns, copy_ns; /* launched inside it, at any depth */
+            uint64_t unfinished;
+        } range;
+    };
+};
+
+struct tally {
+    ARRAY(struct tally_row) rows;
+    struct intern names;
+    struct statistics all; /* set by tally_finish */
+};
+
+/* The index of the row with that name, which is copied and added if it is new. */
+size_t tally_reach(struct tally *tally, const char *name);
+
+/* Counts `time` in the row, and in its total. */
+void tally_merge(struct tally_row *row, const struct statistics *time);
+
+/* Drops the rows that counted nothing, and puts the largest total first. Add no row after this. */
+void tally_finish(struct tally *tally);
+
+void tally_free(struct tally *tally);

@@ -1,0 +1,45 @@
+/* What every reader of a trace must agree on about copies, allocations and devices. */
+#pragma once
+
+#include "analysis/coverage.h"
+#include "trace/reader.h"
+
+/* rocprofv3's name for an operation, and ours. */
+struct operation_name {
+    const char *constant, *label;
+};
+
+enum { ALLOCATION_OPERATION_COUNT = ROCPROFILER_MEMORY_ALLOCATION_VMEM_FREE + 1 };
+
+/* Both start with a row for the unknown. */
+extern const struct operation_name copy_names[COPY_DIRECTION_COUNT];
+extern const struct operation_name allocation_names[ALLOCATION_OPERATION_COUNT];
+
+/* Indexes into those tables, whatever the record holds. */
+static inline size_t copy_direction(const struct copy_record *copy)
+{
+    return copy->direction < COPY_DIRECTION_COUNT ? copy->direction : 0;
+}
+
+static inline size_t allocation_operation(const struct allocation_record *allocation)
+{
+    return allocation->operation < ALLOCATION_OPERATION_COUNT ? allocation->operation : 0;
+}
+
+/* The agent that did a copy: the source if that is a GPU, and otherwise the destination. */
+const struct trace_agent *copy_device(const struct trace_process *process, const struct copy_record *copy);
+
+/* When memory came into use or left it, in a form that a sorter puts in order. */
+struct memory_change {
+    uint64_t time, sequence, device, bytes, is_release;
+};
+
+/* An allocation counts from its end and a free from its start, so that reused memory never counts twice. */
+struct memory_change memory_change_of(const struct allocation_record *allocation, uint64_t sequence,
+                                      uint64_t device);
+
+/* The bytes in use after the change. */
+uint64_t memory_change_apply(const struct memory_change *change, uint64_t in_use);
+
+/* Such as "GPU 0 (NVIDIA H100)", for the caller to free. */
+char *agent_label(const struct trace_agent *agent);

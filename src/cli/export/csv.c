@@ -1,0 +1,211 @@
+/* rocprofv3's CSV files. Rows are written as the trace yields them, and each file appears with its first. */
+#include "analysis/demangle.h"
+#include "base/must.h"
+#include "cli/export/csv_files.h"
+#include "formats/agent_fields.h"
+
+#define LITERAL(text) ((struct csv_text){"\"" text "\"", sizeof(text) + 1})
+
+/* A definition's fields, quoted on first use. */
+struct quoted {
+    struct csv_text name, domain;
+    size_t file;
+};
+
+/* The arrays of `struct quoted` are indexed like the process's definitions. */
+struct csv_scan {
+    struct csv_files *files;
+    const struct trace_process *process;
+    struct quoted *agents, *symbols, *functions, *scopes;
+};
+
+static void put_agent(struct csv_scan *scan, struct csv_writer *csv, uint64_t id)
+{
+    const struct trace_agent *agent = trace_agent(scan->process, id);
+    struct quoted *quoted = &scan->agents[agent->index];
+    if (unlikely(!quoted->name.bytes)) {
+        char text[32] = "";
+        if (agent->index)
+            snprintf(text, sizeof text, "Agent %d", agent->info.logical_node_id);
+        quoted->name = csv_quote(text);
+    }
+    csv_put_quoted(csv, quoted->name);
+}
+
+static void put_numbers(struct csv_writer *csv, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        csv_put_unsigned(csv, numbers[i]);
+}
+
+#define PUT_NUMBERS(csv, ...) \
+    put_numbers(csv, (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
+
+static void put_timing(struct csv_writer *csv, uint64_t correlation, uint64_t start, uint64_t duration)
+{
+    PUT_NUMBERS(csv, correlation, start, interval_end(start, duration));
+}
+
+static void write_kernel(void *context, const struct kernel_record *kernel)
+{
+    struct csv_scan *scan = context;
+    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_KERNELS);
+    if (!csv)
+        return;
+    const struct trace_symbol *symbol = trace_symbol(scan->process, kernel->symbol);
+    struct quoted *quoted = &scan->symbols[symbol->index];
+    if (unlikely(!quoted->name.bytes)) {
+        char *name = kernel_demangle(symbol->name);
+        quoted->name = csv_quote(name);
+        free(name);
+    }
+    csv_put_quoted(csv, LITERAL("KERNEL_DISPATCH"));
+    put_agent(scan, csv, kernel->agent);
+    PUT_NUMBERS(csv, kernel->queue, kernel->stream, kernel->thread, kernel->dispatch, kernel->symbol);
+    csv_put_quoted(csv, quoted->name);
+    put_timing(csv, kernel->correlation, kernel->start, kernel->duration);
+    PUT_NUMBERS(csv, kernel->lds_bytes, kernel->scratch_bytes, symbol->record.vgprs,
+                symbol->record.accum_vgprs, symbol->record.sgprs, kernel->workgroup_x, kernel->workgroup_y,
+                kernel->workgroup_z, kernel->grid_x, kernel->grid_y, kernel->grid_z);
+    csv_end_row(csv);
+}
+
+/* For our own words, which need no escaping. */
+static void put_constant(struct csv_writer *csv, const char *constant)
+{
+    csv_begin_field(csv);
+    output_char(csv->out, '"');
+    output_text(csv->out, constant);
+    output_char(csv->out, '"');
+}
+
+static void write_copy(void *context, const struct copy_record *copy)
+{
+    struct csv_scan *scan = context;
+    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_COPIES);
+    if (!csv)
+        return;
+    put_constant(csv, "MEMORY_COPY");
+    put_constant(csv, copy_names[copy_direction(copy)].constant);
+    csv_put_unsigned(csv, copy->stream);
+    put_agent(scan, csv, copy->source_agent);
+    put_agent(scan, csv, copy->destination_agent);
+    put_timing(csv, copy->correlation, copy->start, copy->duration);
+    csv_end_row(csv);
+}
+
+static void write_allocation(void *context, const struct allocation_record *allocation)
+{
+    struct csv_scan *scan = context;
+    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_ALLOCATIONS);
+    if (!csv)
+        return;
+    put_constant(csv, "MEMORY_ALLOCATION");
+    put_constant(csv, allocation_names[allocation_operation(allocation)].constant);
+    put_agent(scan, csv, allocation->agent);
+    csv_put_unsigned(csv, allocation->bytes);
+    csv_put_address(csv, allocation->address);
+    put_timing(csv, allocation->correlation, allocation->start, allocation->duration);
+    csv_end_row(csv);
+}
+
+static void write_call(void *context, const struct call_record *call)
+{
+    struct csv_scan *scan = context;
+    const struct trace_function *function = trace_function(scan->process, call->function);
+    struct quoted *quoted = &scan->functions[function->index];
+    if (unlikely(!quoted->name.bytes))
+        *quoted = (struct quoted){csv_quote(function->name), csv_quote(function->domain),
+                                  csv_files_find_api(scan->files, function->domain)};
+    struct csv_writer *csv = csv_files_begin_row(scan->files, quoted->file);
+    if (!csv)
+        return;
+    csv_put_quoted(csv, quoted->domain);
+    csv_put_quoted(csv, quoted->name);
+    PUT_NUMBERS(csv, scan->process->pid, call->thread);
+    put_timing(csv, call->correlation, call->start, call->duration);
+    csv_end_row(csv);
+}
+
+static void write_range(void *context, const struct trace_range *range)
+{
+    struct csv_scan *scan = context;
+    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_MARKERS);
+    if (!csv)
+        return;
+    const struct trace_scope *scope = trace_scope(scan->process, range->open.scope);
+    struct quoted *quoted = &scan->scopes[scope->index];
+    if (unlikely(!quoted->name.bytes))
+        quoted->name = csv_quote(scope->name);
+    put_constant(csv, range->open.style == RANGE_MARK ? "MARKER_CORE_API" : "MARKER_CORE_RANGE_API");
+    csv_put_quoted(csv, quoted->name);
+    PUT_NUMBERS(csv, scan->process->pid, range->open.thread);
+    put_timing(csv, range->open.correlation, range->open.start, range->duration);
+    csv_end_row(csv);
+}
+
+static void show_progress(void *context)
+{
+    const struct csv_scan *scan = context;
+    export_show_progress(scan->files->job, 0);
+}
+
+static void quoted_free(struct quoted *all, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(all[i].name.bytes);
+        free(all[i].domain.bytes);
+    }
+    free(all);
+}
+
+static int write_process(struct csv_files *files, struct trace_process *process, struct error *error)
+{
+    struct csv_scan scan = {.files = files,
+                            .process = process,
+                            .agents = must(calloc(process->agents.all.count, sizeof *scan.agents)),
+                            .symbols = must(calloc(process->symbols.all.count, sizeof *scan.symbols)),
+                            .functions = must(calloc(process->functions.all.count, sizeof *scan.functions)),
+                            .scopes = must(calloc(process->scopes.all.count, sizeof *scan.scopes))};
+    const struct trace_visitor visitor = {.context = &scan,
+                                          .call = write_call,
+                                          .kernel = write_kernel,
+                                          .copy = write_copy,
+                                          .allocation = write_allocation,
+                                          .range = write_range,
+                                          .progress = show_progress};
+    const int status = trace_scan(files->job->summary->trace, process, &visitor, error);
+    quoted_free(scan.agents, process->agents.all.count);
+    quoted_free(scan.symbols, process->symbols.all.count);
+    quoted_free(scan.functions, process->functions.all.count);
+    quoted_free(scan.scopes, process->scopes.all.count);
+    return files->failed ? -1 : status;
+}
+
+static int write_agents(struct export_job *job, struct error *error)
+{
+    ARRAY(const rocprofiler_agent_v0_t *) agents = {0};
+    array_for_each(device, &job->summary->devices.all)
+        if (device->agent->index)
+            *must(array_push(&agents)) = &device->agent->info;
+    if (!agents.count)
+        return 0;
+    struct output *out = export_create_file(job, "agent_info.csv", error);
+    if (out)
+        agent_fields_write_csv(out, agents.items, agents.count);
+    array_free(&agents);
+    return out ? output_close(out, error) : -1;
+}
+
+int export_csv(struct export_job *job, struct error *error)
+{
+    struct csv_files files;
+    csv_files_start(&files, job, error);
+    int status = 0;
+    array_for_each(process, &job->summary->trace->processes)
+        if (status == 0)
+            status = write_process(&files, process, error);
+    if (csv_files_close(&files, status == 0) < 0 || csv_write_statistics(&files, error) < 0)
+        return -1;
+    return write_agents(job, error);
+}

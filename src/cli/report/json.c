@@ -1,0 +1,162 @@
+#include "base/json_writer.h"
+#include "base/must.h"
+#include "cli/report/report.h"
+
+#include <sys/wait.h>
+#include <wavetap/sdk.h>
+
+static void put_kernel_details(struct json_writer *json, const struct tally_row *row)
+{
+    json_begin_object(json, "counters");
+    json_end_object(json);
+}
+
+static void put_bytes(struct json_writer *json, const struct tally_row *row)
+{
+    json_put_unsigned(json, "bytes", row->bytes);
+}
+
+static void put_call_details(struct json_writer *json, const struct tally_row *row)
+{
+    json_put_string(json, "domain", row->call.domain);
+    json_put_string(json, "role",
+                    row->call.role == WAVETAP_CALL_SUBMITS ? "submits"
+                    : row->call.role == WAVETAP_CALL_WAITS ? "waits"
+                                                           : "other");
+}
+
+static void put_range_details(struct json_writer *json, const struct tally_row *row)
+{
+    json_put_unsigned(json, "kernels", row->range.kernels);
+    json_put_unsigned(json, "kernel_ns", row->range.kernel_ns);
+    json_put_unsigned(json, "device_ns", row->range.kernel_ns + row->range.copy_ns);
+    json_put_unsigned(json, "unfinished", row->range.unfinished);
+}
+
+/* Rows without details have no durations either. */
+static void put_tally(struct json_writer *json, const char *key, const struct tally *tally, size_t top,
+                      void (*put_details)(struct json_writer *, const struct tally_row *))
+{
+    json_begin_array(json, key);
+    for (size_t i = 0; i < MIN(top, tally->rows.count); i++) {
+        const struct tally_row *row = &tally->rows.items[i];
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", row->name);
+        json_put_unsigned(json, "calls", row->time.count);
+        if (put_details) {
+            json_put_unsigned(json, "total_ns", row->total_ns);
+            json_put_unsigned(json, "min_ns", row->time.min);
+            json_put_unsigned(json, "max_ns", row->time.max);
+            json_put_real(json, "mean_ns", statistics_mean(&row->time));
+            json_put_real(json, "stddev_ns", statistics_deviation(&row->time));
+            put_details(json, row);
+        }
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_if_known(struct json_writer *json, const char *key, bool known, uint64_t value)
+{
+    if (known)
+        json_put_unsigned(json, key, value);
+    else
+        json_put_null(json, key);
+}
+
+static void put_runs(struct json_writer *json, const struct trace *trace)
+{
+    json_begin_array(json, "runs");
+    array_for_each(launcher, &trace->launchers) {
+        const int status = (int)launcher->outcome.wait_status;
+        json_begin_object(json, NULL);
+        json_put_string(json, "command", launcher->command);
+        put_if_known(json, "wall_ns", launcher->has_outcome, launcher->outcome.duration);
+        put_if_known(json, "exit_status", launcher->has_outcome && WIFEXITED(status), WEXITSTATUS(status));
+        put_if_known(json, "signal", launcher->has_outcome && WIFSIGNALED(status), WTERMSIG(status));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_processes(struct json_writer *json, const struct trace *trace)
+{
+    json_begin_array(json, "processes");
+    array_for_each(process, &trace->processes) {
+        json_begin_object(json, NULL);
+        json_put_unsigned(json, "pid", process->pid);
+        json_put_unsigned(json, "parent_pid", process->parent_pid);
+        json_put_string(json, "command", process->command);
+        json_put_string(json, "host", process->host);
+        json_put_bool(json, "complete", trace_process_is_complete(process));
+        json_put_string(json, "ending", ending_name(process));
+        json_put_unsigned(json, "dropped", process->dropped);
+        json_put_unsigned(json, "damaged_chunks", process->damaged_chunks);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_devices(struct json_writer *json, const struct devices *devices)
+{
+    json_begin_array(json, "devices");
+    array_for_each(device, &devices->all) {
+        if (!device_worked(device) && !device->allocations)
+            continue;
+        const rocprofiler_agent_type_t type = device->agent->info.type;
+        const uint64_t span = device->busy.span.end - device->busy.span.start;
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", device->label);
+        json_put_string(json, "type",
+                        type == ROCPROFILER_AGENT_TYPE_GPU   ? "gpu"
+                        : type == ROCPROFILER_AGENT_TYPE_CPU ? "cpu"
+                                                             : NULL);
+        json_put_string(json, "host", device->host);
+        json_put_unsigned(json, "span_ns", span);
+        json_put_unsigned(json, "busy_ns", device->busy.covered);
+        json_put_unsigned(json, "idle_ns", span - device->busy.covered);
+        json_put_unsigned(json, "kernels", device->kernels);
+        json_put_unsigned(json, "kernel_ns", device->kernel_ns);
+        json_put_unsigned(json, "copies", device->copies);
+        json_put_unsigned(json, "copy_ns", device->copy_ns);
+        json_put_unsigned(json, "allocations", device->allocations);
+        json_put_unsigned(json, "allocated_bytes", device->allocated_bytes);
+        json_put_unsigned(json, "peak_bytes", device->peak_bytes);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_gaps(struct json_writer *json, const char *key, const struct gaps *gaps, bool notes)
+{
+    json_begin_array(json, key);
+    array_for_each(gap, &gaps->all)
+        if ((gap->kind == GAP_NOTE) == notes)
+            json_put_string(json, NULL, gap->text);
+    json_end_array(json);
+}
+
+int report_print_json(const struct summary *summary, size_t top, int descriptor, struct error *error)
+{
+    struct json_writer writer = {.out = must(output_borrow(descriptor)), .indented_levels = 2},
+                       *json = &writer;
+    json_begin_object(json, NULL);
+    json_put_bool(json, "complete", !summary->gaps.incomplete);
+    json_put_unsigned(json, "dropped", summary->gaps.dropped);
+    json_put_unsigned(json, "damaged_chunks", summary->gaps.damaged_chunks);
+    put_gaps(json, "missing", &summary->gaps, false);
+    put_gaps(json, "notes", &summary->gaps, true);
+    put_runs(json, summary->trace);
+    put_processes(json, summary->trace);
+    put_devices(json, &summary->devices);
+    put_tally(json, "kernels", &summary->kernels, top, put_kernel_details);
+    put_tally(json, "copies", &summary->copies, top, put_bytes);
+    put_tally(json, "allocations", &summary->allocations, top, put_bytes);
+    json_put_unsigned(json, "submit_ns", summary->submit_ns);
+    json_put_unsigned(json, "wait_ns", summary->wait_ns);
+    put_tally(json, "calls", &summary->calls, top, put_call_details);
+    put_tally(json, "ranges", &summary->ranges, top, put_range_details);
+    put_tally(json, "marks", &summary->marks, top, NULL);
+    json_end_object(json);
+    return output_close(json->out, error);
+}

@@ -1,0 +1,340 @@
+/* Every table has its numbers first and its names last, so that a long name never pushes a number away. */
+#include "base/text.h"
+#include "analysis/short_names.h"
+#include "base/must.h"
+#include "cli/report/report.h"
+#include "cli/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { BRIEF_WIDTH = 80, FULL_WIDTH = 120, WIDTH_FOR_SPREAD = 100 };
+
+/* The most rows in the brief form. */
+enum { BRIEF_RUNS = 2, BRIEF_KERNELS = 8, BRIEF_CALLS = 3, BRIEF_RANGES = 5, BRIEF_PROCESS_GAPS = 6 };
+
+struct page {
+    const struct summary *summary;
+    const struct report_options *options;
+    FILE *stream;
+    size_t width;
+    bool is_terminal, shows_spread;
+};
+
+static size_t page_rows(const struct page *page, size_t count, size_t brief_limit)
+{
+    return MIN(MIN(count, page->options->top), page->options->brief ? brief_limit : SIZE_MAX);
+}
+
+static void print_cut(const struct page *page, const char *prefix, const char *text)
+{
+    const size_t room =
+        page->options->brief ? MAX(page->width, 2 * strlen(prefix)) - strlen(prefix) : SIZE_MAX;
+    char *shown = must(text_for_terminal(text, room, NULL));
+    fprintf(page->stream, "%s%s\n", prefix, shown);
+    free(shown);
+}
+
+/* Breaks between words on a terminal only, so that a log can be searched for the whole line. */
+static void print_wrapped(const struct page *page, const char *prefix, const char *text)
+{
+    char *shown = must(text_for_terminal(text, SIZE_MAX, NULL));
+    const size_t indent = strlen(prefix), room = MAX(page->width, 2 * indent) - indent;
+    const char *rest = shown, *space;
+    fputs(prefix, page->stream);
+    while (page->is_terminal && strnlen(rest, room + 1) > room && (space = memrchr(rest, ' ', room + 1))) {
+        fprintf(page->stream, "%.*s\n%*s", (int)(space - rest), rest, (int)indent, "");
+        rest = space + 1;
+    }
+    fprintf(page->stream, "%s\n", rest);
+    free(shown);
+}
+
+static void print_heading(const struct page *page, const char *title)
+{
+    fprintf(page->stream, page->is_terminal ? "\n\033[1m%s\033[0m" : "\n%s", title);
+}
+
+/* Ends the heading's line, and prints and frees the table. */
+static void print_table(const struct page *page, struct table *table, size_t shown, size_t count)
+{
+    if (shown < count)
+        fprintf(page->stream, " (top %zu of %s)", shown, readable_count(count).text);
+    fputc('\n', page->stream);
+    table_print(table, page->stream, page->options->full_names ? SIZE_MAX : page->width);
+    table_free(table);
+}
+
+static void add_duration(struct table *table, double ns)
+{
+    table_add(table, readable_duration(ns).text);
+}
+
+static void add_count(struct table *table, uint64_t count)
+{
+    table_add(table, readable_count(count).text);
+}
+
+static void print_outcome(const struct page *page, const struct trace_process *launcher)
+{
+    const int status = (int)launcher->outcome.wait_status;
+    const struct readable wall = readable_duration((double)launcher->outcome.duration);
+    print_cut(page, "Command: ", launcher->command);
+    if (!launcher->has_outcome)
+        fprintf(page->stream, "Outcome: %s\n",
+                launcher->ending == TRACE_RUNNING ? "still running"
+                                                  : "unknown, as wavetap was stopped first");
+    else if (WIFSIGNALED(status))
+        fprintf(page->stream, "Outcome: killed by signal %d (%s) after %s\n", WTERMSIG(status),
+                strsignal(WTERMSIG(status)), wall.text);
+    else
+        fprintf(page->stream, "Outcome: exited with status %d after %s\n", WEXITSTATUS(status), wall.text);
+}
+
+static void print_run(const struct page *page)
+{
+    const struct trace *trace = page->summary->trace;
+    const size_t shown = page_rows(page, trace->launchers.count, BRIEF_RUNS);
+    for (size_t i = 0; i < shown; i++)
+        print_outcome(page, &trace->launchers.items[i]);
+    if (shown < trace->launchers.count)
+        fprintf(page->stream, "         and %zu more commands\n", trace->launchers.count - shown);
+    if (!trace->launchers.count && trace->processes.count)
+        print_cut(page, "Command: ", trace->processes.items[0].command);
+
+    char *path = must(text_for_terminal(trace->path, SIZE_MAX, NULL));
+    fprintf(page->stream, "Trace:   %s (%s", path, readable_size((double)trace->size).text);
+    if (trace->processes.count > 1)
+        fprintf(page->stream, ", %s processes", readable_count(trace->processes.count).text);
+    fputs(")\n", page->stream);
+    free(path);
+}
+
+static void print_processes(const struct page *page)
+{
+    static const struct table_column columns[] = {
+        {"Pid"}, {"Parent"}, {"Dropped"}, {"Ending", TABLE_TEXT}, {"Command", TABLE_ELASTIC}};
+    const trace_process_list *processes = &page->summary->trace->processes;
+    if (page->options->brief || processes->count < 2)
+        return;
+    struct table *table = table_create(columns, COUNT_OF(columns));
+    const size_t shown = MIN(processes->count, page->options->top);
+    for (const struct trace_process *process = processes->items; process < processes->items + shown;
+         process++) {
+        table_addf(table, "%" PRIu32, process->pid);
+        table_addf(table, "%" PRIu32, process->parent_pid);
+        add_count(table, process->dropped);
+        table_add(table, ending_name(process));
+        table_add(table, process->command);
+    }
+    print_heading(page, "Processes");
+    print_table(page, table, shown, processes->count);
+}
+
+static void print_devices(const struct page *page)
+{
+    static const struct table_column columns[] = {
+        {"Busy"}, {"Time"}, {"Idle"}, {"Span"}, {"Device", TABLE_ELASTIC}};
+    struct table *table = NULL;
+    array_for_each(device, &page->summary->devices.all) {
+        if (!device_worked(device))
+            continue;
+        table = table ?: table_create(columns, COUNT_OF(columns));
+        const uint64_t busy = device->busy.covered, span = device->busy.span.end - device->busy.span.start;
+        table_add(table, readable_share((double)busy, (double)span).text);
+        add_duration(table, (double)busy);
+        add_duration(table, (double)(span - busy));
+        add_duration(table, (double)span);
+        table_add(table, device->label);
+    }
+    if (!table)
+        return;
+    print_heading(page, "Devices");
+    fputs(": busy and idle over the span from each one's first work to its last", page->stream);
+    print_table(page, table, 0, 0);
+}
+
+static void shorten_names(const struct page *page, struct table *table, const struct tally *tally,
+                          size_t shown)
+{
+    /* Rows that are not shown still help to judge which words are telling. */
+    const size_t count = MIN(tally->rows.count, MAX(shown, 1000));
+    const char **names = must(calloc(count + 1, sizeof *names));
+    for (size_t i = 0; i < count; i++)
+        names[i] = tally->rows.items[i].name;
+    char **short_names = short_names_create(names, count, table_elastic_room(table, page->width));
+    for (size_t i = 0; i < count; i++) {
+        if (i < shown)
+            table_set_elastic(table, i, short_names[i]);
+        free(short_names[i]);
+    }
+    free(short_names);
+    free(names);
+}
+
+/* The table of kernels or of calls. */
+static struct table *timing_table(const struct page *page, const struct tally *tally, size_t shown)
+{
+    static const struct table_column narrow[] = {
+        {"Share"}, {"Total"}, {"Calls"}, {"Mean"}, {"Name", TABLE_ELASTIC}};
+    static const struct table_column wide[] = {{"Share"}, {"Total"}, {"Calls"},  {"Mean"},
+                                               {"Min"},   {"Max"},   {"StdDev"}, {"Name", TABLE_ELASTIC}};
+    struct table *table =
+        page->shows_spread ? table_create(wide, COUNT_OF(wide)) : table_create(narrow, COUNT_OF(narrow));
+    for (const struct tally_row *row = tally->rows.items; row < tally->rows.items + shown; row++) {
+        table_add(table, readable_share((double)row->total_ns, (double)tally->all.total).text);
+        add_duration(table, (double)row->total_ns);
+        add_count(table, row->time.count);
+        add_duration(table, statistics_mean(&row->time));
+        if (page->shows_spread) {
+            add_duration(table, (double)row->time.min);
+            add_duration(table, (double)row->time.max);
+            add_duration(table, statistics_deviation(&row->time));
+        }
+        table_add(table, row->name);
+    }
+    return table;
+}
+
+static void print_kernels(const struct page *page)
+{
+    const struct tally *kernels = &page->summary->kernels;
+    if (!kernels->rows.count)
+        return;
+    const size_t shown = page_rows(page, kernels->rows.count, BRIEF_KERNELS);
+    struct table *table = timing_table(page, kernels, shown);
+    if (!page->options->full_names)
+        shorten_names(page, table, kernels, shown);
+    print_heading(page, "Kernels");
+    fprintf(page->stream, ": %s in %s launch%s", readable_duration((double)kernels->all.total).text,
+            readable_count(kernels->all.count).text, kernels->all.count == 1 ? "" : "es");
+    print_table(page, table, shown, kernels->rows.count);
+}
+
+static void print_copies(const struct page *page)
+{
+    static const struct table_column columns[] = {
+        {"Total"}, {"Calls"}, {"Size"}, {"Rate"}, {"Kind", TABLE_ELASTIC}};
+    const struct tally *copies = &page->summary->copies;
+    if (!copies->rows.count)
+        return;
+    struct table *table = table_create(columns, COUNT_OF(columns));
+    array_for_each(row, &copies->rows) {
+        add_duration(table, (double)row->total_ns);
+        add_count(table, row->time.count);
+        table_add(table, readable_size((double)row->bytes).text);
+        table_add(table, readable_rate((double)row->bytes, (double)row->total_ns).text);
+        table_add(table, row->name);
+    }
+    print_heading(page, "Copies and fills");
+    print_table(page, table, 0, 0);
+}
+
+static void print_memory(const struct page *page)
+{
+    static const struct table_column columns[] = {{"Peak"}, {"Total"}, {"Calls"}, {"Device", TABLE_ELASTIC}};
+    const struct tally *allocations = &page->summary->allocations;
+    if (!allocations->rows.count)
+        return;
+    struct table *table = table_create(columns, COUNT_OF(columns));
+    array_for_each(device, &page->summary->devices.all) {
+        if (!device->allocations)
+            continue;
+        table_add(table, readable_size((double)device->peak_bytes).text);
+        table_add(table, readable_size((double)device->allocated_bytes).text);
+        add_count(table, device->allocations);
+        table_add(table, device->label);
+    }
+    print_heading(page, "Allocations");
+    if (allocations->all.total)
+        fprintf(page->stream, ": %s allocating and freeing",
+                readable_duration((double)allocations->all.total).text);
+    print_table(page, table, 0, 0);
+}
+
+static void print_calls(const struct page *page)
+{
+    const struct summary *summary = page->summary;
+    if (!summary->calls.rows.count)
+        return;
+    const size_t shown = page_rows(page, summary->calls.rows.count, BRIEF_CALLS);
+    print_heading(page, "API calls");
+    fprintf(page->stream, ": %s submitting, %s waiting", readable_duration((double)summary->submit_ns).text,
+            readable_duration((double)summary->wait_ns).text);
+    print_table(page, timing_table(page, &summary->calls, shown), shown, summary->calls.rows.count);
+}
+
+static void print_ranges(const struct page *page)
+{
+    static const struct table_column columns[] = {
+        {"Host"}, {"Calls"}, {"Device"}, {"Kernels"}, {"Name", TABLE_ELASTIC}};
+    const struct tally *ranges = &page->summary->ranges;
+    if (!ranges->rows.count)
+        return;
+    const size_t shown = page_rows(page, ranges->rows.count, BRIEF_RANGES);
+    struct table *table = table_create(columns, COUNT_OF(columns));
+    for (const struct tally_row *row = ranges->rows.items; row < ranges->rows.items + shown; row++) {
+        add_duration(table, (double)row->total_ns);
+        add_count(table, row->time.count);
+        add_duration(table, (double)(row->range.kernel_ns + row->range.copy_ns));
+        add_count(table, row->range.kernels);
+        table_addf(table, "%s%s", row->name, row->range.unfinished ? " (unfinished)" : "");
+    }
+    print_heading(page, "Ranges");
+    fputs(": with the device work launched inside them", page->stream);
+    print_table(page, table, shown, ranges->rows.count);
+}
+
+static void print_marks(const struct page *page)
+{
+    static const struct table_column columns[] = {{"Calls"}, {"Name", TABLE_ELASTIC}};
+    const struct tally *marks = &page->summary->marks;
+    /* The brief form has room for marks only when there is little else. */
+    if (!marks->rows.count || (page->options->brief && page->summary->kernels.rows.count))
+        return;
+    const size_t shown = page_rows(page, marks->rows.count, BRIEF_RANGES);
+    struct table *table = table_create(columns, COUNT_OF(columns));
+    for (size_t i = 0; i < shown; i++) {
+        add_count(table, marks->rows.items[i].time.count);
+        table_add(table, marks->rows.items[i].name);
+    }
+    print_heading(page, "Marks");
+    print_table(page, table, shown, marks->rows.count);
+}
+
+/* Last, where they cannot scroll out of sight. */
+static void print_gaps(const struct page *page)
+{
+    const struct gaps *gaps = &page->summary->gaps;
+    if (gaps->all.count)
+        fputc('\n', page->stream);
+    size_t of_processes = 0;
+    array_for_each(gap, &gaps->all)
+        if (gap->kind != GAP_OF_PROCESS || !page->options->brief || ++of_processes <= BRIEF_PROCESS_GAPS)
+            print_wrapped(page, gap->kind == GAP_NOTE ? "Note:    " : "Missing: ", gap->text);
+    if (of_processes > BRIEF_PROCESS_GAPS)
+        fprintf(page->stream, "Missing: %zu more such lines about processes, which 'wavetap report' lists\n",
+                of_processes - BRIEF_PROCESS_GAPS);
+}
+
+void report_print_text(const struct summary *summary, const struct report_options *options, FILE *stream)
+{
+    struct page page = {.summary = summary,
+                        .options = options,
+                        .stream = stream,
+                        .width = terminal_width(stream, options->brief ? BRIEF_WIDTH : FULL_WIDTH),
+                        .is_terminal = isatty(fileno(stream))};
+    page.shows_spread = !options->brief && (page.width >= WIDTH_FOR_SPREAD || options->full_names);
+    print_run(&page);
+    print_processes(&page);
+    print_devices(&page);
+    print_kernels(&page);
+    print_copies(&page);
+    print_memory(&page);
+    print_calls(&page);
+    print_ranges(&page);
+    print_marks(&page);
+    print_gaps(&page);
+}

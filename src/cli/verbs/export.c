@@ -1,0 +1,79 @@
+#include "cli/export/export.h"
+
+#include "base/must.h"
+#include "cli/report/report.h"
+#include "cli/verb.h"
+
+#include <string.h>
+
+struct request {
+    word_list formats;
+    const char *folder, *name;
+};
+
+/* Files go beside the trace and take its name, unless the options say otherwise. */
+static int export_beside(const struct summary *summary, const struct request *request, struct error *error)
+{
+    char *path = realpath(summary->trace->path, NULL);
+    if (!path)
+        return error_set_errno(error, "cannot find %s", summary->trace->path);
+    char *name = strrchr(path, '/'), *extension = strrchr(name, '.');
+    if (extension && extension > name + 1 && strcmp(extension, ".wavetap") == 0)
+        *extension = '\0';
+    *name++ = '\0';
+    const int status = export_summarized(summary, &request->formats, request->folder ?: (*path ? path : "/"),
+                                         request->name ?: name, error);
+    free(path);
+    return status;
+}
+
+static int export_path(const char *path, const struct request *request)
+{
+    struct error error;
+    struct trace *trace = trace_open(path, &error);
+    if (!trace)
+        return fail(&error);
+    struct summary *summary = report_read(trace, &error);
+    int status;
+    if (!summary || export_beside(summary, request, &error) < 0) {
+        status = fail(&error);
+    } else {
+        array_for_each(gap, &summary->gaps.all)
+            say("%s", gap->text);
+        status = summary->gaps.damage ? EXIT_FAILURE : EXIT_SUCCESS;
+    }
+    summary_free(summary);
+    trace_close(trace);
+    return status;
+}
+
+static int export_main(const struct verb *verb, int argc, char **argv)
+{
+    struct request request = {0};
+    const struct option_spec specs[] = {
+        {"output-format", 'f', "FORMAT", "csv, or pftrace for Perfetto", .words = &request.formats},
+        {"output-directory", 'd', "DIR", "Where to write (default: beside the trace)",
+         .text = &request.folder},
+        {"output-file", 'o', "NAME", "How file names start (default: the trace's name)",
+         .text = &request.name},
+        {0}};
+    word_list operands = options_parse(verb, specs, argc, argv);
+    /* In "-f csv TRACE", the list of formats has taken the trace. */
+    if (!operands.count && request.formats.count > 1)
+        *must(array_push(&operands)) = request.formats.items[--request.formats.count];
+    if (operands.count != 1)
+        usage_error(verb, "name one trace, such as NAME.wavetap");
+    if (!request.formats.count)
+        usage_error(verb, "choose a format, such as -f csv or -f pftrace");
+    struct error error;
+    if (export_check_formats(&request.formats, &error) < 0)
+        usage_error(verb, "%s", error.text);
+
+    const int status = export_path(operands.items[0], &request);
+    array_free(&operands);
+    array_free(&request.formats);
+    return status;
+}
+
+const struct verb export_verb = {"export", "TRACE -f FORMAT... [options]",
+                                 "Writes a trace as CSV files or for Perfetto", export_main};

@@ -1,0 +1,109 @@
+"""Builds traces with chosen contents, through the real writer."""
+
+import itertools
+
+from harness import PROGRAMS, Trace, execute
+
+# The records of src/trace/records.h.
+FIELDS = {
+    "function": "id kind operation role",
+    "symbol": "id code_object lds_bytes scratch_bytes sgprs vgprs accum_vgprs",
+    "scope": "id parent",
+    "thread": "thread",
+    "note": "time lost",
+    "outcome": "start duration wait_status",
+    "call": "correlation start duration function thread",
+    "kernel": "correlation dispatch start duration symbol grid_x workgroup_x grid_y grid_z workgroup_y "
+    "workgroup_z lds_bytes scope range graph_node graph stream queue agent thread scratch_bytes",
+    "copy": "correlation start duration bytes direction destination_address source_address "
+    "destination_agent source_agent scope range graph_node graph stream queue thread",
+    "allocation": "correlation start duration address bytes operation agent thread",
+    "range_open": "correlation start scope parent style thread",
+    "range_close": "correlation end",
+    "agent": "id type node number",
+    "log": "role pid ending dropped start end",
+}
+HOST, GPU, OTHER_GPU = 1, 2, 3
+OTHER, SUBMITS, WAITS = 0, 1, 2
+TO_DEVICE, TO_HOST, FILL = 2, 3, 5
+ALLOCATE, FREE = 1, 3
+OF_PROCESS, MARK = 1, 2
+
+
+class TraceBuilder:
+    """Records go to the process or launcher that was started last."""
+
+    def __init__(self):
+        self.lines = []
+        self.numbers = itertools.count(1)
+
+    def put(self, word, text="", **fields):
+        names = FIELDS[word].split()
+        assert set(fields) <= set(names)
+        blob = text.encode(errors="surrogateescape").hex()
+        self.lines.append(f"{word} x{blob} " + " ".join(str(fields.get(name, 0)) for name in names))
+
+    def launcher(self, command, duration=None, wait_status=0):
+        self.put("log", command, role=1, pid=1, ending=int(duration is not None))
+        if duration is not None:
+            self.put("outcome", duration=duration, wait_status=wait_status)
+
+    def process(self, pid=7, command="./app", cut=False, dropped=0, end=0):
+        self.pid, self.ids = pid, {}
+        self.put("log", command, pid=pid, ending=int(not cut), dropped=dropped, start=pid, end=end)
+        self.put("agent", "Test CPU", id=HOST, type=1)
+        self.put("agent", "Test GPU", id=GPU, type=2, node=2)
+        self.put("agent", "Test GPU", id=OTHER_GPU, type=2, node=3, number=1)
+        return self
+
+    def define(self, word, text, **fields):
+        key = (word, text, *fields.items())
+        if key not in self.ids:
+            self.ids[key] = next(self.numbers)
+            self.put(word, text, id=self.ids[key], **fields)
+        return self.ids[key]
+
+    def call(self, name, start, end, role=SUBMITS, domain="CUDA_DRIVER_API", thread=None):
+        correlation = next(self.numbers)
+        function = self.define("function", f"{domain}\0{name}", role=role)
+        self.event("call", start, end, correlation=correlation, function=function, thread=thread or self.pid)
+        return correlation
+
+    def event(self, word, start, end, **fields):
+        self.put(word, start=start, duration=end - start, **fields)
+
+    def kernel(self, name, start, end, **fields):
+        """`**within`, from range(), places it in that range."""
+        defaults = {"agent": GPU, "stream": 1, "thread": self.pid}
+        self.event("kernel", start, end, symbol=self.define("symbol", name), **{**defaults, **fields})
+
+    def copy(self, direction, size, start, end, **fields):
+        source, destination = {TO_DEVICE: (HOST, GPU), TO_HOST: (GPU, HOST), FILL: (0, GPU)}[direction]
+        defaults = {"source_agent": source, "destination_agent": destination, "stream": 1}
+        self.event("copy", start, end, direction=direction, bytes=size, **{**defaults, **fields})
+
+    def allocation(self, operation, size, time, **fields):
+        self.event("allocation", time, time + 1, operation=operation, bytes=size, **{"agent": GPU, **fields})
+
+    def range(self, name, start, end=None, within=None, style=0, thread=None):
+        outer = within or {"scope": 0, "range": 0}
+        scope, correlation = self.define("scope", name, parent=outer["scope"]), next(self.numbers)
+        fields = {"scope": scope, "parent": outer["range"], "style": style, "thread": thread or self.pid}
+        self.put("range_open", correlation=correlation, start=start, **fields)
+        if end is not None:
+            self.put("range_close", correlation=correlation, end=end)
+        return {"scope": scope, "range": correlation}
+
+    def write(self, folder, name="made"):
+        path = folder / f"{name}.wavetap"
+        path.mkdir()
+        execute(PROGRAMS / "make_trace", path, input="\n".join(self.lines) + "\n")
+        return Trace(path)
+
+
+def damage(trace):
+    """Spoils the last chunk of the trace's only log."""
+    (log,) = trace.path.iterdir()
+    with open(log, "r+b") as file:
+        file.seek(file.read().rindex(b"CHNK"))
+        file.write(b"\xff" * 64)
