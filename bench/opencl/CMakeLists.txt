@@ -1,0 +1,1 @@
+add_program(opencl_launches bench launches.c LIBRARIES OpenCL)

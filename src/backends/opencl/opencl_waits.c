@@ -1,0 +1,32 @@
+/* The return of a wait bounds the end of the commands it covered, whatever the device's clock says. */
+#include "backends/opencl/opencl_work.h"
+#include "base/clock.h"
+
+static cl_int finish(cl_command_queue handle)
+{
+    struct queue *queue = opencl_queue_find(handle);
+    if (!queue || !queue->backlog.count)
+        return opencl_driver.clFinish(handle);
+    const uint64_t since = clock_now();
+    const cl_int status = opencl_driver.clFinish(handle);
+    if (status == CL_SUCCESS)
+        opencl_work_waited(queue, NULL, since);
+    return status;
+}
+
+static cl_int wait_for_events(cl_uint count, const cl_event *events)
+{
+    const cl_int status = opencl_driver.clWaitForEvents(count, events);
+    for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++) {
+        struct queue *queue = opencl_event_queue(events[i]);
+        if (queue && queue->backlog.count)
+            opencl_work_waited(queue, events[i], 0);
+    }
+    return status;
+}
+
+void opencl_hook_waits(cl_icd_dispatch *table)
+{
+    table->clFinish = finish;
+    table->clWaitForEvents = wait_for_events;
+}

@@ -1,0 +1,1 @@
+add_unit_test(opencl_clock test_clock.c LIBRARIES wt_backends)
