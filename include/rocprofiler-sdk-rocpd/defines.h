@@ -1,3 +1,4 @@
+/* Attributes for declarations. */
 #pragma once
 
 #define ROCPD_PUBLIC_API __attribute__((visibility("default")))

@@ -1,3 +1,4 @@
+/* The SQL that creates a rocpd database's tables and views. */
 #pragma once
 
 #include <rocprofiler-sdk-rocpd/defines.h>
@@ -24,6 +25,7 @@ typedef enum rocpd_sql_schema_kind_t {
     ROCPD_SQL_SCHEMA_LAST,
 } rocpd_sql_schema_kind_t;
 
+/* Bits of a mask. */
 typedef enum rocpd_sql_options_t {
     ROCPD_SQL_OPTIONS_NONE,
     ROCPD_SQL_OPTIONS_PERSIST_STRINGS,
@@ -31,18 +33,22 @@ typedef enum rocpd_sql_options_t {
     ROCPD_SQL_OPTIONS_LAST = 4294967295,
 } rocpd_sql_options_t;
 
+/* What to put in place of a schema's {{uuid}} and {{guid}}. */
 typedef struct rocpd_sql_schema_jinja_variables_t {
     uint64_t size;
-    const char *uuid;
-    const char *guid;
+    const char *uuid; /* the end of each table's name */
+    const char *guid; /* marks one process's rows when databases are merged */
 } rocpd_sql_schema_jinja_variables_t;
 
+/* The strings last only for the call, unless PERSIST_STRINGS was asked for. */
 typedef void (*rocpd_sql_load_schema_cb_t)(rocpd_sql_engine_t engine, rocpd_sql_schema_kind_t kind,
                                            rocpd_sql_options_t options,
                                            const rocpd_sql_schema_jinja_variables_t *variables,
                                            const char *schema_path, const char *schema_content,
                                            void *user_data);
 
+/* Gives `callback` one part of the schema, with `variables` filled in. The hints are folders to look in
+ * first. */
 ROCPD_API rocpd_status_t rocpd_sql_load_schema(rocpd_sql_engine_t engine, rocpd_sql_schema_kind_t kind,
                                                rocpd_sql_options_t options,
                                                const rocpd_sql_schema_jinja_variables_t *variables,

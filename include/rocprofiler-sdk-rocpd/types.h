@@ -1,3 +1,4 @@
+/* rocpd's statuses and version. */
 #pragma once
 
 #include <stdint.h>

@@ -1,3 +1,4 @@
+/* ROCTx's tables of functions, as rocprofiler_at_intercept_table_registration gives them. */
 #pragma once
 
 #include <rocprofiler-sdk-roctx/types.h>

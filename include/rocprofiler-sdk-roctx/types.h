@@ -1,3 +1,4 @@
+/* The types that ROCTx's functions take. */
 #pragma once
 
 #include <stdint.h>

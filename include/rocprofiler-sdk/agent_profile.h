@@ -1,3 +1,4 @@
+/* The older name of device_counting_service.h. */
 #pragma once
 
 #include <rocprofiler-sdk/device_counting_service.h>

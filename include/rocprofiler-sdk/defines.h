@@ -1,3 +1,4 @@
+/* Attributes and helpers for declarations. */
 #pragma once
 
 #define ROCPROFILER_PUBLIC_API __attribute__((visibility("default")))
@@ -15,6 +16,13 @@
 #define ROCPROFILER_EXTERN_C_INIT
 #define ROCPROFILER_EXTERN_C_FINI
 #define ROCPROFILER_HANDLE_LITERAL(type, value) ((type){value})
+#endif
+
+/* Marks an enum to which wavetap/sdk.h adds values. C++ allows those only if its type is stated. */
+#ifdef __cplusplus
+#define ROCPROFILER_OPEN_ENUM : int
+#else
+#define ROCPROFILER_OPEN_ENUM
 #endif
 
 #define ROCPROFILER_COMPUTE_VERSION(major, minor, patch) (10000 * (major) + 100 * (minor) + (patch))

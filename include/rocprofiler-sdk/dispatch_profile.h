@@ -1,3 +1,4 @@
+/* The older name of dispatch_counting_service.h. */
 #pragma once
 
 #include <rocprofiler-sdk/dispatch_counting_service.h>

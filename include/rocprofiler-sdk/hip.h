@@ -1,3 +1,4 @@
+/* The operations and arguments of HIP calls. */
 #pragma once
 
 #include <rocprofiler-sdk/hip/api_args.h>

@@ -1,3 +1,4 @@
+/* The operations and arguments of HSA calls. */
 #pragma once
 
 #include <rocprofiler-sdk/hsa/api_args.h>

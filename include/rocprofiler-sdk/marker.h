@@ -1,3 +1,4 @@
+/* The operations and arguments of ROCTx calls. */
 #pragma once
 
 #include <rocprofiler-sdk/marker/api_args.h>

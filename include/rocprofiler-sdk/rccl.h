@@ -1,3 +1,4 @@
+/* The operations and arguments of RCCL calls. */
 #pragma once
 
 #include <rocprofiler-sdk/rccl/api_args.h>

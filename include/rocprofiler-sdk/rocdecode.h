@@ -1,3 +1,4 @@
+/* The operations and arguments of rocDecode calls. */
 #pragma once
 
 #include <rocprofiler-sdk/rocdecode/api_args.h>

@@ -1,3 +1,4 @@
+/* The operations and arguments of rocJPEG calls. */
 #pragma once
 
 #include <rocprofiler-sdk/rocjpeg/api_args.h>

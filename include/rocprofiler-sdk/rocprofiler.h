@@ -1,3 +1,8 @@
+/* The rocprofiler-sdk 1.0 interface, as wavetap implements it. A tool also includes registration.h, which
+ * says how one starts.
+ *
+ * Comments name statuses without their ROCPROFILER_STATUS_ERROR_ prefix. A struct that begins with `size`
+ * may grow at its end: read only the fields that `size` covers. */
 #pragma once
 
 #include <rocprofiler-sdk/agent.h>
@@ -21,17 +26,23 @@
 extern "C" {
 #endif
 
+/* The version of the interface that the loaded library implements. Any pointer may be NULL. */
 ROCPROFILER_API rocprofiler_status_t rocprofiler_get_version(uint32_t *major, uint32_t *minor,
                                                              uint32_t *patch);
 
+/* The same, as one struct. */
 ROCPROFILER_API rocprofiler_status_t rocprofiler_get_version_triplet(rocprofiler_version_triplet_t *info);
 
+/* The time now, on the clock that every record uses. */
 ROCPROFILER_API rocprofiler_status_t rocprofiler_get_timestamp(rocprofiler_timestamp_t *ts);
 
+/* The calling thread's id, as records give it. */
 ROCPROFILER_API rocprofiler_status_t rocprofiler_get_thread_id(rocprofiler_thread_id_t *tid);
 
+/* The constant's name, in static storage. */
 ROCPROFILER_API const char *rocprofiler_get_status_name(rocprofiler_status_t status);
 
+/* What the status means, in static storage. */
 ROCPROFILER_API const char *rocprofiler_get_status_string(rocprofiler_status_t status);
 
 #ifdef __cplusplus

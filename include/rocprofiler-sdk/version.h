@@ -1,3 +1,4 @@
+/* The version of the interface, which is not wavetap's own. */
 #pragma once
 
 #define ROCPROFILER_IS_ROCPROFILER_SDK 1

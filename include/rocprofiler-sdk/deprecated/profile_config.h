@@ -1,3 +1,4 @@
+/* The older names of counter_config.h's functions. */
 #pragma once
 
 #include <rocprofiler-sdk/counter_config.h>
@@ -6,6 +7,7 @@
 extern "C" {
 #endif
 
+/* See rocprofiler_create_counter_config. */
 static inline rocprofiler_status_t
 rocprofiler_create_profile_config(rocprofiler_agent_id_t agent_id, rocprofiler_counter_id_t *counters_list,
                                   size_t counters_count, rocprofiler_profile_config_id_t *config_id)
@@ -13,6 +15,7 @@ rocprofiler_create_profile_config(rocprofiler_agent_id_t agent_id, rocprofiler_c
     return rocprofiler_create_counter_config(agent_id, counters_list, counters_count, config_id);
 }
 
+/* See rocprofiler_destroy_counter_config. */
 static inline rocprofiler_status_t
 rocprofiler_destroy_profile_config(rocprofiler_profile_config_id_t config_id)
 {

@@ -1,3 +1,4 @@
+/* Thread trace: a record of each instruction that an AMD compute unit issues, and its decoder. */
 #pragma once
 
 #include <rocprofiler-sdk/experimental/thread-trace/agent.h>

@@ -4,6 +4,8 @@
 
 #if __has_include(<hsakmt/hsakmttypes.h>)
 #include <hsakmt/hsakmttypes.h>
+#elif __has_include(<hsakmttypes.h>) /* where older releases keep it */
+#include <hsakmttypes.h>
 #elif !defined(_HSAKMTTYPES_H_)
 
 #include <stdint.h>

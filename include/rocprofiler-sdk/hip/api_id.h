@@ -1,3 +1,4 @@
+/* The operations of the two HIP tracing kinds. */
 #pragma once
 
 #include <rocprofiler-sdk/hip/compiler_api_id.h>

@@ -1,3 +1,4 @@
+/* The operations of HIP_COMPILER_API: the calls that the compiler adds to a program. */
 #pragma once
 
 typedef enum rocprofiler_hip_compiler_api_id_t {

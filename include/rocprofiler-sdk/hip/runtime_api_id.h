@@ -1,3 +1,4 @@
+/* The operations of HIP_RUNTIME_API. An older runtime has only the first of them. */
 #pragma once
 
 typedef enum rocprofiler_hip_runtime_api_id_t {

@@ -1,3 +1,4 @@
+/* HIP's tables of functions. */
 #pragma once
 
 typedef enum rocprofiler_hip_table_id_t {

@@ -1,3 +1,4 @@
+/* The operations of HSA_AMD_EXT_API. An older runtime has only the first of them. */
 #pragma once
 
 typedef enum rocprofiler_hsa_amd_ext_api_id_t {

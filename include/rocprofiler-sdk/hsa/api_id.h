@@ -1,3 +1,4 @@
+/* The operations of the four HSA tracing kinds. */
 #pragma once
 
 #include <rocprofiler-sdk/hsa/amd_ext_api_id.h>

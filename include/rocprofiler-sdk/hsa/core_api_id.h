@@ -1,3 +1,4 @@
+/* The operations of HSA_CORE_API. */
 #pragma once
 
 typedef enum rocprofiler_hsa_core_api_id_t {

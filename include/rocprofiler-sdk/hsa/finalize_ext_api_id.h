@@ -1,3 +1,4 @@
+/* The operations of HSA_FINALIZE_EXT_API. */
 #pragma once
 
 typedef enum rocprofiler_hsa_finalize_ext_api_id_t {

@@ -1,3 +1,4 @@
+/* The operations of HSA_IMAGE_EXT_API. */
 #pragma once
 
 typedef enum rocprofiler_hsa_image_ext_api_id_t {

@@ -1,8 +1,10 @@
+/* The details of an event in a queue's scratch memory, which holds work-items' private data. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
+/* An empty struct would differ in size between C and C++. */
 typedef struct rocprofiler_scratch_memory_no_args {
     char empty;
 } rocprofiler_scratch_memory_no_args;

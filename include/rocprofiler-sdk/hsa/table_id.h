@@ -1,3 +1,4 @@
+/* HSA's tables of functions. */
 #pragma once
 
 typedef enum rocprofiler_hsa_table_id_t {

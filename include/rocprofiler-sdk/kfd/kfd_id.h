@@ -1,3 +1,5 @@
+/* The operations of the tracing kinds that come from AMD's kernel driver. An EVENT kind reports each
+ * moment; the others pair a start with its end. */
 #pragma once
 
 typedef enum rocprofiler_kfd_event_page_migrate_operation_t {

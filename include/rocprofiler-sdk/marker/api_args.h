@@ -1,9 +1,11 @@
+/* The arguments and result of a ROCTx call. The member to read is the one named after the operation. */
 #pragma once
 
 #include <rocprofiler-sdk-roctx/types.h>
 
 #include <stdint.h>
 
+/* An empty struct would differ in size between C and C++. */
 typedef struct rocprofiler_marker_api_no_args {
     char empty;
 } rocprofiler_marker_api_no_args;

@@ -1,3 +1,4 @@
+/* The operations of the four marker tracing kinds. */
 #pragma once
 
 typedef enum rocprofiler_marker_core_api_id_t {
@@ -27,6 +28,7 @@ typedef enum rocprofiler_marker_name_api_id_t {
     ROCPROFILER_MARKER_NAME_API_ID_LAST,
 } rocprofiler_marker_name_api_id_t;
 
+/* A range as one operation, which is entered when it opens and left when it closes. */
 typedef enum rocprofiler_marker_core_range_api_id_t {
     ROCPROFILER_MARKER_CORE_RANGE_API_ID_NONE = -1,
     ROCPROFILER_MARKER_CORE_RANGE_API_ID_roctxMarkA,

@@ -1,3 +1,4 @@
+/* ROCTx's tables of functions. */
 #pragma once
 
 typedef enum rocprofiler_marker_table_id_t {

@@ -1,9 +1,11 @@
+/* The arguments of an OpenMP event. Their union has its size, but not its members. */
 #pragma once
 
 #include <rocprofiler-sdk/foreign/ompt.h>
 
 #include <stdint.h>
 
+/* The OpenMP runtime's inquiry functions. */
 typedef struct rocprofiler_ompt_callback_functions_t {
     ompt_enumerate_states_t ompt_enumerate_states;
     ompt_enumerate_mutex_impls_t ompt_enumerate_mutex_impls;
@@ -23,6 +25,7 @@ typedef struct rocprofiler_ompt_callback_functions_t {
     ompt_get_unique_id_t ompt_get_unique_id;
 } rocprofiler_ompt_callback_functions_t;
 
+/* An empty struct would differ in size between C and C++. */
 typedef struct rocprofiler_ompt_no_args {
     char empty;
 } rocprofiler_ompt_no_args;

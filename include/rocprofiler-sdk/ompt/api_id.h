@@ -1,3 +1,4 @@
+/* The operations of the OMPT tracing kind. */
 #pragma once
 
 typedef enum rocprofiler_ompt_operation_t {

@@ -1,3 +1,4 @@
+/* The operations of RCCL_API. */
 #pragma once
 
 typedef enum rocprofiler_rccl_api_id_t {

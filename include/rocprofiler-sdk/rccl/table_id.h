@@ -1,3 +1,4 @@
+/* RCCL's tables of functions. */
 #pragma once
 
 typedef enum rocprofiler_rccl_table_id_t {

@@ -1,7 +1,9 @@
+/* The arguments and result of a rocDecode call. The arguments' union has its size, but not its members. */
 #pragma once
 
 #include <stdint.h>
 
+/* An empty struct would differ in size between C and C++. */
 typedef struct rocprofiler_rocdecode_api_no_args {
     char empty;
 } rocprofiler_rocdecode_api_no_args;

@@ -1,3 +1,4 @@
+/* The operations of ROCDECODE_API. */
 #pragma once
 
 typedef enum rocprofiler_rocdecode_api_id_t {

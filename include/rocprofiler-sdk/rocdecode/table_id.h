@@ -1,3 +1,4 @@
+/* rocDecode's tables of functions. */
 #pragma once
 
 typedef enum rocprofiler_rocdecode_table_id_t {

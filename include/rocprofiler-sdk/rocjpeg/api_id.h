@@ -1,3 +1,4 @@
+/* The operations of ROCJPEG_API. */
 #pragma once
 
 typedef enum rocprofiler_rocjpeg_api_id_t {

@@ -1,3 +1,4 @@
+/* rocJPEG's tables of functions. */
 #pragma once
 
 typedef enum rocprofiler_rocjpeg_table_id_t {
