@@ -1,0 +1,19 @@
+/* Markers reach tools in two ways: each call as it is made (marker_calls.c), and each range as one
+ * span from its push to its pop (ranges.c). */
+#pragma once
+
+#include "backends/backend.h"
+
+extern const struct backend marker_backend;
+
+bool markers_accept_tables(const char *name, uint64_t version, uint64_t instance, void **tables,
+                           uint64_t count);
+
+struct range_stack;
+void range_stack_free(struct range_stack *stack);
+
+/* As the marker_ functions of events.h, without the calls themselves being traced. */
+int range_push(uintptr_t group, const char *message);
+int range_pop(uintptr_t group);
+uint64_t range_start(const char *message);
+void range_stop(uint64_t range_id);

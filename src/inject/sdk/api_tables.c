@@ -1,0 +1,91 @@
+/* Runtimes hand over their function tables here; back ends hook them, and then tools may. */
+#include "inject/sdk/domains.h"
+#include "inject/sdk/process.h"
+#include "inject/sdk/tools.h"
+
+#include <rocprofiler-sdk/intercept_table.h>
+
+#include <string.h>
+
+static const struct table_kind {
+    rocprofiler_intercept_table_t type;
+    const char *title;
+    const char *registered_as;
+    enum domain domain;
+} table_kinds[] = {
+    {ROCPROFILER_HSA_TABLE, "HSA", "hsa", DOMAIN_HSA_CORE_API},
+    {ROCPROFILER_HIP_RUNTIME_TABLE, "HIP (runtime)", "hip", DOMAIN_HIP_RUNTIME_API},
+    {ROCPROFILER_HIP_COMPILER_TABLE, "HIP (compiler)", "hip_compiler", DOMAIN_HIP_COMPILER_API},
+    {ROCPROFILER_MARKER_CORE_TABLE, "MARKER (ROCTx)", "roctx", DOMAIN_MARKER_CORE_API},
+    {ROCPROFILER_MARKER_CONTROL_TABLE, "MARKER (ROCTx Control)", "roctx", DOMAIN_MARKER_CONTROL_API},
+    {ROCPROFILER_MARKER_NAME_TABLE, "MARKER (ROCTx Name)", "roctx", DOMAIN_MARKER_NAME_API},
+    {ROCPROFILER_RCCL_TABLE, "RCCL", "rccl", DOMAIN_RCCL_API},
+    {ROCPROFILER_ROCDECODE_TABLE, "rocDecode", "rocdecode", DOMAIN_ROCDECODE_API},
+    {ROCPROFILER_ROCJPEG_TABLE, "rocJPEG", "rocjpeg", DOMAIN_ROCJPEG_API},
+};
+
+static struct interceptor {
+    rocprofiler_intercept_library_cb_t callback;
+    int types;
+    void *data;
+} interceptors[4 * MAX_TOOLS];
+static atomic_size_t interceptor_count;
+
+rocprofiler_status_t rocprofiler_query_intercept_table_name(rocprofiler_intercept_table_t kind,
+                                                            const char **name, uint64_t *name_len)
+{
+    for (size_t i = 0; i < COUNT_OF(table_kinds); i++) {
+        if (table_kinds[i].type == kind)
+            return give_name(table_kinds[i].title, name, name_len);
+    }
+    return ROCPROFILER_STATUS_ERROR_KIND_NOT_FOUND;
+}
+
+rocprofiler_status_t rocprofiler_at_intercept_table_registration(rocprofiler_intercept_library_cb_t callback,
+                                                                 int libs, void *data)
+{
+    if (tools_initialization() == PHASE_DONE)
+        return ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
+    if (!callback)
+        return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
+    sdk_lock();
+    const size_t count = interceptor_count;
+    if (count < COUNT_OF(interceptors)) {
+        interceptors[count] = (struct interceptor){callback, libs, data};
+        interceptor_count = count + 1;
+    }
+    sdk_unlock();
+    return count < COUNT_OF(interceptors) ? ROCPROFILER_STATUS_SUCCESS
+                                          : ROCPROFILER_STATUS_ERROR_OUT_OF_RESOURCES;
+}
+
+void sdk_offer_tables(rocprofiler_intercept_table_t type, uint64_t version, uint64_t instance, void **tables,
+                      uint64_t count)
+{
+    for (size_t i = 0; i < interceptor_count; i++) {
+        if (interceptors[i].types & type)
+            interceptors[i].callback(type, version, instance, tables, count, interceptors[i].data);
+    }
+}
+
+/* rocprofiler-register's entry point. Gives 0 for tables that were accepted. */
+EXPORTED int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t instance, void **tables,
+                                       uint64_t count)
+{
+    if (!name || !tables || !count)
+        return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
+    sdk_start();
+    for_each_backend(backend) {
+        if (backend->accept_tables && backend->accept_tables(name, version, instance, tables, count))
+            return 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(table_kinds); i++) {
+        if (strcmp(name, table_kinds[i].registered_as) != 0)
+            continue;
+        if (sdk_configured(table_kinds[i].domain, ANY_OPERATION))
+            notice("%s calls are not traced: this build has no back end for them", table_kinds[i].title);
+        sdk_offer_tables(table_kinds[i].type, version, instance, tables, count);
+        return 0;
+    }
+    return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
+}

@@ -1,0 +1,97 @@
+#include "inject/sdk/calls.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct record_prefix {
+    uint64_t size;
+    rocprofiler_buffer_tracing_kind_t kind;
+    rocprofiler_tracing_operation_t operation;
+    rocprofiler_async_correlation_id_t correlation_id;
+} __attribute__((may_alias));
+
+void deliver_records(uint16_t audience, const struct origin *origin, enum domain domain, int operation,
+                     void *record, size_t size)
+{
+    struct record_prefix *prefix = record;
+    prefix->kind = domain_infos[domain].kinds[AS_BUFFER_KIND];
+    prefix->operation = operation;
+    prefix->correlation_id.internal = origin->correlation;
+    for_each_bit(index, audience & tracers_not_silenced()) {
+        prefix->correlation_id.external = origin->shares[index].external;
+        buffer_write(tracers[index].services[domain].buffer, ROCPROFILER_BUFFER_CATEGORY_TRACING,
+                     prefix->kind, record, size);
+    }
+}
+
+void span_write_record(struct call *call, uint64_t end)
+{
+    wavetap_api_record_t record = {
+        .size = sizeof record,
+        .correlation_id.ancestor = call->ancestor,
+        .start_timestamp = call->start,
+        .end_timestamp = end,
+        .thread_id = call->thread_id,
+    };
+    const struct origin origin = call_origin(call);
+    deliver_records(call->buffer_tracers, &origin, call->domain, call->operation, &record, sizeof record);
+}
+
+bool call_enter(struct call *call, enum domain domain, int operation, void *payload)
+{
+    const struct audience audience = audience_now(domain, operation);
+    struct sdk_thread *thread = audience_members(audience) ? sdk_thread() : NULL;
+    if (!thread)
+        return false;
+    span_begin(thread, call, audience, domain, operation, payload);
+    call->outer = thread->current_call;
+    thread->current_call = call;
+    return true;
+}
+
+void call_exit(struct call *call)
+{
+    struct sdk_thread *thread = this_sdk_thread;
+    thread->current_call = call->outer;
+    span_end(thread, call);
+}
+
+void call_exit_with_record(struct call *call, void *record, size_t size)
+{
+    const int program_errno = errno;
+    const struct origin origin = call_origin(call);
+    ((struct record_prefix *)record)->size = size;
+    memcpy((char *)record + offsetof(wavetap_api_record_t, correlation_id.ancestor), &call->ancestor,
+           sizeof call->ancestor);
+    deliver_records(call->buffer_tracers, &origin, call->domain, call->operation, record, size);
+    call->buffer_tracers = 0;
+    errno = program_errno;
+    call_exit(call);
+}
+
+void event_announce(enum domain domain, int operation, rocprofiler_callback_phase_t phase, void *payload)
+{
+    const uint16_t audience = audience_now(domain, operation).callbacks;
+    const struct sdk_thread *thread = audience ? sdk_thread() : NULL;
+    if (!thread)
+        return;
+    const int program_errno = errno;
+    struct share shares[MAX_TRACERS];
+    const struct origin origin = {thread->current_call ? thread->current_call->correlation : 0, 0, thread->id,
+                                  shares};
+    shares_fill(shares, audience, domain, operation, thread->id, origin.correlation);
+    deliver_callbacks(audience, &origin, domain, operation, phase, payload);
+    errno = program_errno;
+}
+
+void runtime_announce(int runtime, uint64_t version)
+{
+    const enum domain domain = DOMAIN_RUNTIME_INITIALIZATION;
+    rocprofiler_callback_tracing_runtime_initialization_data_t data = {sizeof data, version};
+    event_announce(domain, runtime, ROCPROFILER_CALLBACK_PHASE_NONE, &data);
+
+    rocprofiler_buffer_tracing_runtime_initialization_record_t record = {
+        .size = sizeof record, .thread_id = (uint64_t)gettid(), .timestamp = clock_now(), .version = version};
+    const struct origin nobody = {.shares = (struct share[MAX_TRACERS]){{{0}}}};
+    deliver_records(audience_now(domain, runtime).buffers, &nobody, domain, runtime, &record, sizeof record);
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdint.h>
+
+/* Tells some tracers of the unloading of all that is still loaded, as a tool expects before it ends. */
+void code_objects_announce_end(uint16_t audience);

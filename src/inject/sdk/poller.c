@@ -1,0 +1,88 @@
+#include "inject/sdk/poller.h"
+
+#include "base/clock.h"
+#include "inject/sdk/calls.h"
+#include "inject/sdk/domains.h"
+#include "inject/sdk/tools.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#define POLL_PERIOD (100 * NS_PER_MS)
+
+/* Drains are asked for with atomics and sem_post alone, since _exit may be called in a signal handler. */
+static struct {
+    atomic_bool started, running, wound_down;
+    atomic_int thread_id;
+    sem_t wake;
+    _Atomic uint64_t drains_asked, drains_done, deadline;
+} poller;
+
+static void serve_once(void)
+{
+    const uint64_t asked = poller.drains_asked;
+    const bool draining = asked != poller.drains_done;
+    for_each_backend(backend) {
+        if (draining && backend->drain)
+            backend->drain(poller.deadline);
+        else if (!poller.wound_down && backend->poll)
+            backend->poll();
+    }
+    poller.drains_done = asked;
+}
+
+static void *poll_forever(void *unused)
+{
+    poller.thread_id = gettid();
+    for (;;) {
+        const struct timespec next = clock_timespec(clock_read(CLOCK_MONOTONIC) + POLL_PERIOD);
+        sem_clockwait(&poller.wake, CLOCK_MONOTONIC, &next);
+        serve_once();
+    }
+    return NULL;
+}
+
+void sdk_runtime_started(int runtime, uint64_t version)
+{
+    if (!atomic_exchange(&poller.started, true)) {
+        sem_init(&poller.wake, 0, 0);
+        poller.running = process_start_thread(poll_forever, NULL, "wavetap-poll");
+        if (!poller.running)
+            notice_loss(1, "device work is missing: no thread could be started to collect it");
+    }
+    tools_finalize_first_at_exit();
+    runtime_announce(runtime, version);
+}
+
+rocprofiler_status_t wavetap_drain(uint32_t timeout_ms)
+{
+    if (!poller.running)
+        return ROCPROFILER_STATUS_SUCCESS;
+    if (poller.thread_id == gettid())
+        return ROCPROFILER_STATUS_ERROR;
+
+    /* The program would not have waited for work in flight, so that gets only a part of the time. */
+    const int program_errno = errno;
+    const uint64_t start = clock_now(), timeout = timeout_ms * NS_PER_MS;
+    poller.deadline = start + timeout / 4;
+    const uint64_t mine = ++poller.drains_asked;
+    sem_post(&poller.wake);
+    while (poller.drains_done < mine && clock_now() < start + timeout)
+        clock_sleep(NS_PER_MS / 10);
+    errno = program_errno;
+    return poller.drains_done < mine ? ROCPROFILER_STATUS_ERROR : ROCPROFILER_STATUS_SUCCESS;
+}
+
+void poller_wind_down(uint32_t timeout_ms)
+{
+    if (!atomic_exchange(&poller.wound_down, true))
+        wavetap_drain(timeout_ms);
+}
+
+void poller_after_fork(void)
+{
+    poller.started = poller.running = false;
+    poller.thread_id = 0;
+    poller.drains_done = poller.drains_asked;
+}

@@ -1,0 +1,9 @@
+/* The thread that fetches finished work from the back ends, so that a crash loses little of it. */
+#pragma once
+
+#include <stdint.h>
+
+/* Drains once and stops polling, since the runtimes are about to shut down. Later drains still work. */
+void poller_wind_down(uint32_t timeout_ms);
+
+void poller_after_fork(void);

@@ -1,0 +1,37 @@
+/* What the SDK's parts share about the process: its lock, its threads, and fork. */
+#pragma once
+
+#include "backends/events.h"
+
+#include <pthread.h>
+
+/* Guards every table that is off the hot path. Nothing else is locked, and no tool is called, while it
+ * is held; so fork can take it, and the child finds those tables whole. */
+void sdk_lock(void);
+void sdk_unlock(void);
+
+/* Installs the fork handlers. */
+void process_follow_forks(void);
+
+struct range_stack;
+
+struct sdk_thread {
+    uint32_t id;
+    int *errno_address;
+    struct call *current_call;
+    uint64_t innermost_range; /* its correlation id */
+    uint64_t next_correlation, correlation_limit, correlation_blocks;
+    struct range_stack *ranges;
+};
+
+extern FAST_THREAD_LOCAL struct sdk_thread *this_sdk_thread;
+struct sdk_thread *sdk_thread_create(void);
+
+/* NULL, with the loss reported, if memory ran out. */
+static inline struct sdk_thread *sdk_thread(void)
+{
+    return likely(this_sdk_thread) ? this_sdk_thread : sdk_thread_create();
+}
+
+/* Starts a detached thread that takes none of the program's signals, and tells the tools that asked. */
+bool process_start_thread(void *(*run)(void *), void *argument, const char *name);

@@ -1,0 +1,204 @@
+#include "inject/sdk/tools.h"
+
+#include "base/clock.h"
+#include "inject/sdk/code_objects.h"
+#include "inject/sdk/contexts.h"
+#include "inject/sdk/poller.h"
+#include "inject/sdk/process.h"
+
+#include <rocprofiler-sdk/rocprofiler.h>
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_CLIENT_HANDLE = 0x100, DRAIN_TIMEOUT_MS = 4000 };
+
+static struct tool tools[MAX_TOOLS];
+static size_t tool_count;
+static _Atomic enum phase initialization, finalization;
+static _Atomic pthread_t initializing_thread;
+static struct tool *_Atomic current_tool;
+static atomic_bool any_tool_accepted;
+
+enum phase tools_initialization(void)
+{
+    return initialization;
+}
+
+enum phase tools_finalization(void)
+{
+    return finalization;
+}
+
+struct tool *tool_initializing(void)
+{
+    return current_tool;
+}
+
+static void tool_finalize(struct tool *tool)
+{
+    if (!tool->accepted || atomic_exchange(&tool->finalized, true))
+        return;
+    /* Before its contexts stop, since some kernel symbols are learnt only from the work itself. */
+    if (wavetap_drain(DRAIN_TIMEOUT_MS) != ROCPROFILER_STATUS_SUCCESS)
+        notice_loss(1, "the last device work is missing: its runtime did not answer at exit");
+    if (!tool->resident) {
+        contexts_stop_all_of(tool);
+        code_objects_announce_end(contexts_tracers_of(tool));
+        contexts_silence_all_of(tool);
+    }
+    if (tool->result.finalize)
+        tool->result.finalize(tool->result.tool_data);
+}
+
+static void finalize_ordinary_tools(void)
+{
+    enum phase expected = PHASE_NOT_BEGUN;
+    if (!atomic_compare_exchange_strong(&finalization, &expected, PHASE_UNDER_WAY))
+        return;
+    for (size_t i = 0; i < tool_count; i++) {
+        if (!tools[i].resident)
+            tool_finalize(&tools[i]);
+    }
+    finalization = PHASE_DONE;
+}
+
+static void finalize_early(rocprofiler_client_id_t client)
+{
+    const size_t index = client.handle - FIRST_CLIENT_HANDLE;
+    if (index >= tool_count)
+        return;
+    const size_t ordinary_count = tool_count - tools[tool_count - 1].resident;
+    if (ordinary_count == 1 && !tools[index].resident)
+        finalize_ordinary_tools();
+    else
+        tool_finalize(&tools[index]);
+}
+
+static void finalize_at_exit(void)
+{
+    const int program_errno = errno;
+    finalize_ordinary_tools();
+    poller_wind_down(DRAIN_TIMEOUT_MS);
+    errno = program_errno;
+}
+
+void tools_finalize_first_at_exit(void)
+{
+    atexit(finalize_at_exit);
+}
+
+__attribute__((destructor)) static void finalize_at_unload(void)
+{
+    if (initialization != PHASE_DONE)
+        return;
+    finalize_ordinary_tools();
+    for (size_t i = 0; i < tool_count; i++)
+        tool_finalize(&tools[i]);
+}
+
+static void tool_configure(struct tool *tool, uint32_t priority)
+{
+    const rocprofiler_client_id_t client = {sizeof client, NULL, FIRST_CLIENT_HANDLE + priority};
+    memcpy(&tool->client, &client, sizeof client);
+    const rocprofiler_tool_configure_result_t *result =
+        tool->configure(ROCPROFILER_VERSION, "1.0.0", priority, &tool->client);
+    if (result) {
+        tool->result = *result;
+        tool->accepted = any_tool_accepted = true;
+    } else {
+        contexts_stop_all_of(tool);
+    }
+}
+
+/* False if it has begun already. */
+static bool initialize(rocprofiler_configure_func_t forced)
+{
+    enum phase expected = PHASE_NOT_BEGUN;
+    if (!atomic_compare_exchange_strong(&initialization, &expected, PHASE_UNDER_WAY))
+        return false;
+    const int program_errno = errno;
+    initializing_thread = pthread_self();
+    process_follow_forks();
+    tool_count = tools_discover(tools, forced);
+    for (size_t i = 0; i < tool_count; i++)
+        tool_configure(current_tool = &tools[i], (uint32_t)i);
+    for (size_t i = 0; i < tool_count; i++) {
+        current_tool = &tools[i];
+        if (tools[i].accepted && tools[i].result.initialize)
+            tools[i].result.initialize(finalize_early, tools[i].result.tool_data);
+    }
+    current_tool = NULL;
+    tools_finalize_first_at_exit(); /* only now, so that the tools' static objects outlive it */
+    initialization = PHASE_DONE;
+    errno = program_errno;
+    return true;
+}
+
+bool sdk_start(void)
+{
+    if (initialization != PHASE_DONE && !initialize(NULL) &&
+        !pthread_equal(initializing_thread, pthread_self())) {
+        /* Bounded, since the initialising thread may be waiting for a lock that this one holds. */
+        const uint64_t deadline = clock_now() + 10 * NS_PER_SECOND;
+        while (initialization != PHASE_DONE && clock_now() < deadline)
+            clock_sleep(NS_PER_MS / 10);
+    }
+    return any_tool_accepted;
+}
+
+void tools_after_fork(void)
+{
+    if (initialization == PHASE_UNDER_WAY && !pthread_equal(initializing_thread, pthread_self())) {
+        current_tool = NULL;
+        initialization = PHASE_DONE; /* the thread that would have finished it is not in the child */
+    }
+}
+
+/* Lets runtimes that start later find this library, as they would under the launcher. */
+static void advertise_to_runtimes(void)
+{
+    static const char *const variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", "OPENCL_LAYERS",
+                                            "HSA_TOOLS_LIB"};
+    Dl_info self;
+    if (!dladdr(variables, &self) || !strstr(self.dli_fname, ".so"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        setenv(variables[i], self.dli_fname, false);
+    setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", true);
+}
+
+rocprofiler_status_t rocprofiler_force_configure(rocprofiler_configure_func_t configure_func)
+{
+    if (initialization == PHASE_NOT_BEGUN)
+        advertise_to_runtimes();
+    return initialize(configure_func) ? ROCPROFILER_STATUS_SUCCESS
+                                      : ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
+}
+
+__attribute__((constructor)) static void initialize_at_load(void)
+{
+    const char *wanted = getenv("ROCPROFILER_LIBRARY_CTOR");
+    if (wanted && *wanted && strcmp(wanted, "0") != 0)
+        rocprofiler_force_configure(NULL);
+}
+
+static rocprofiler_status_t give_phase(enum phase phase, int *status)
+{
+    if (!status)
+        return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
+    *status = phase;
+    return ROCPROFILER_STATUS_SUCCESS;
+}
+
+rocprofiler_status_t rocprofiler_is_initialized(int *status)
+{
+    return give_phase(initialization, status);
+}
+
+rocprofiler_status_t rocprofiler_is_finalized(int *status)
+{
+    return give_phase(finalization, status);
+}

@@ -1,0 +1,35 @@
+/* The tools in this process, and the two phases that begin and end them. */
+#pragma once
+
+#include <wavetap/sdk.h>
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum { MAX_TOOLS = 32 };
+
+/* As rocprofiler_is_initialized reports them. */
+enum phase { PHASE_UNDER_WAY = -1, PHASE_NOT_BEGUN = 0, PHASE_DONE = 1 };
+
+struct tool {
+    rocprofiler_configure_func_t configure;
+    rocprofiler_client_id_t client;
+    rocprofiler_tool_configure_result_t result;
+    bool accepted;
+    bool resident; /* found as wavetap_configure: it goes on while the program's exit handlers run */
+    atomic_bool finalized;
+};
+
+enum phase tools_initialization(void);
+enum phase tools_finalization(void);
+
+/* The tool that is being configured or initialised now; NULL when configuration is locked. */
+struct tool *tool_initializing(void);
+
+/* Makes the tools finalise before any exit handler that is registered so far. */
+void tools_finalize_first_at_exit(void);
+
+void tools_after_fork(void);
+
+/* Fills `tools` in order of priority, and gives their number. `forced` may be NULL. */
+size_t tools_discover(struct tool tools[MAX_TOOLS], rocprofiler_configure_func_t forced);
