@@ -1,7 +1,7 @@
 /* What a trace lacks, in the words that every report and export uses. All zeros is an empty list. */
 #pragma once
 
-#include "analysis/const_array.h"
+#include "base/array.h"
 #include "base/intern.h"
 #include "trace/reader.h"
 

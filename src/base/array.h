@@ -22,8 +22,8 @@
 /* Appends a zeroed item and points at it. NULL if memory ran out. */
 #define array_push(array) array_reach(array, (array)->count)
 
-#define array_for_each(item, array)                                                                        \
-    for (__typeof__((array)->items) item = (array)->items; item && item < (array)->items + (array)->count; \
+#define array_for_each(item, array)                                                                          \
+    for (__typeof__(*(array)->items) *item = (array)->items; item && item < (array)->items + (array)->count; \
          item++)
 
 #define array_sort(array, compare) \

@@ -1,6 +1,9 @@
 /* For the command only: code that runs in the profiled program must survive a failed allocation. */
 #pragma once
 
+#include "base/macros.h"
+
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,3 +18,19 @@ __attribute__((returns_nonnull)) static inline void *must_have(void *allocation)
 }
 
 #define must(allocation) ((__typeof__(allocation))must_have(allocation))
+
+/* Formatted text for the caller to free. */
+static inline char *must_vformat(const char *format, va_list arguments)
+{
+    char *text;
+    return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+PRINTF_LIKE(1) static inline char *must_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = must_vformat(format, arguments);
+    va_end(arguments);
+    return text;
+}

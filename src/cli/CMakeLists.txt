@@ -1,4 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list_parts(verbs verbs/*.c)
+list_parts(runtimes runtimes/*.c)
 add_program(wavetap bin ${sources} LIBRARIES wt_base wt_command_modules)
 install(TARGETS wavetap)
+add_dependencies(wavetap wavetap-recorder rocprofiler-sdk-roctx)

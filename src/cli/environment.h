@@ -4,8 +4,11 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#define RECORDER_FILE "libwavetap-recorder.so"
+
 struct variable {
     char *name, *value;
+    char *added; /* for a list: the items that are ours; otherwise NULL */
 };
 
 struct environment {
@@ -27,7 +30,13 @@ PRINTF_LIKE(2) void environment_warn(struct environment *environment, const char
 /* The full path of one of wavetap's libraries, beside the running command, for the caller to free. */
 char *installed_library(const char *file_name, struct error *error);
 
+/* Has the program load one of wavetap's libraries before its own. */
+int environment_preload(struct environment *environment, const char *file_name, struct error *error);
+
 /* Adds all that loads the SDK and the marker library into a program. */
 int environment_load_sdk(struct environment *environment, struct error *error);
+
+/* Puts the variables into this process's own environment. */
+void environment_apply(const struct environment *environment);
 
 void environment_free(struct environment *environment);

@@ -17,5 +17,8 @@ struct runtime {
     void (*examine)(void);
 };
 
+/* Ends in NULL. */
+extern const struct runtime *const runtimes[];
+
 /* Prints one line of `wavetap doctor`. Unless the thing works, the text ends with the remedy. */
 PRINTF_LIKE(3) void finding_report(enum finding finding, const char *subject, const char *format, ...);

@@ -5,17 +5,11 @@
 
 #include <stdarg.h>
 
-static char *format_line(const char *format, va_list arguments)
-{
-    char *line;
-    return must(vasprintf(&line, format, arguments) < 0 ? NULL : line);
-}
-
 void say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *line = format_line(format, arguments);
+    char *line = must_vformat(format, arguments);
     va_end(arguments);
     char *shown = must(text_for_terminal(line, SIZE_MAX, NULL));
     fprintf(stderr, "wavetap: %s\n", shown);
@@ -33,7 +27,7 @@ void usage_error(const struct verb *verb, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *line = format_line(format, arguments);
+    char *line = must_vformat(format, arguments);
     va_end(arguments);
     say("%s (see 'wavetap %s --help')", line, verb->name);
     free(line);

@@ -85,8 +85,8 @@ static int write_format(const struct format *format, const struct summary *summa
     return status;
 }
 
-int export_summarized(const struct summary *summary, const word_list *formats, const char *folder,
-                      const char *name, struct error *error)
+static int export_to(const struct summary *summary, const word_list *formats, const char *folder,
+                     const char *name, struct error *error)
 {
     uint64_t chosen;
     if (choose_formats(formats, &chosen, error) < 0)
@@ -107,13 +107,17 @@ int export_summarized(const struct summary *summary, const word_list *formats, c
     return status;
 }
 
-int export_trace(struct trace *trace, const word_list *formats, const char *folder, const char *name,
-                 struct error *error)
+int export_beside(const struct summary *summary, const word_list *formats, const char *folder,
+                  const char *name, struct error *error)
 {
-    if (!formats->count)
-        return 0;
-    struct summary *summary = report_read(trace, error);
-    const int status = summary ? export_summarized(summary, formats, folder, name, error) : -1;
-    summary_free(summary);
+    char *path = realpath(summary->trace->path, NULL);
+    if (!path)
+        return error_set_errno(error, "cannot find %s", summary->trace->path);
+    char *stem = strrchr(path, '/'), *extension = strrchr(stem, '.');
+    if (extension && extension > stem + 1 && strcmp(extension, ".wavetap") == 0)
+        *extension = '\0';
+    *stem++ = '\0';
+    const int status = export_to(summary, formats, folder ?: (*path ? path : "/"), name ?: stem, error);
+    free(path);
     return status;
 }

@@ -22,12 +22,7 @@ struct summary *report_read(struct trace *trace, struct error *error)
     return summary;
 }
 
-int report_summary(struct trace *trace, FILE *stream, struct error *error)
+void report_print_brief(const struct summary *summary, FILE *stream)
 {
-    struct summary *summary = report_read(trace, error);
-    if (!summary)
-        return -1;
     report_print_text(summary, &(struct report_options){.brief = true, .top = SIZE_MAX}, stream);
-    summary_free(summary);
-    return 0;
 }

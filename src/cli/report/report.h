@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* The short summary that `run` prints: about 40 lines. Damage is described, and is not an error. */
-int report_summary(struct trace *trace, FILE *stream, struct error *error);
+void report_print_brief(const struct summary *summary, FILE *stream);
 
 /* summary_create, showing its progress. */
 struct summary *report_read(struct trace *trace, struct error *error);

@@ -4,28 +4,10 @@
 #include "cli/report/report.h"
 #include "cli/verb.h"
 
-#include <string.h>
-
 struct request {
     word_list formats;
     const char *folder, *name;
 };
-
-/* Files go beside the trace and take its name, unless the options say otherwise. */
-static int export_beside(const struct summary *summary, const struct request *request, struct error *error)
-{
-    char *path = realpath(summary->trace->path, NULL);
-    if (!path)
-        return error_set_errno(error, "cannot find %s", summary->trace->path);
-    char *name = strrchr(path, '/'), *extension = strrchr(name, '.');
-    if (extension && extension > name + 1 && strcmp(extension, ".wavetap") == 0)
-        *extension = '\0';
-    *name++ = '\0';
-    const int status = export_summarized(summary, &request->formats, request->folder ?: (*path ? path : "/"),
-                                         request->name ?: name, error);
-    free(path);
-    return status;
-}
 
 static int export_path(const char *path, const struct request *request)
 {
@@ -35,7 +17,7 @@ static int export_path(const char *path, const struct request *request)
         return fail(&error);
     struct summary *summary = report_read(trace, &error);
     int status;
-    if (!summary || export_beside(summary, request, &error) < 0) {
+    if (!summary || export_beside(summary, &request->formats, request->folder, request->name, &error) < 0) {
         status = fail(&error);
     } else {
         array_for_each(gap, &summary->gaps.all)

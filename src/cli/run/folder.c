@@ -1,0 +1,49 @@
+#include "cli/run/folder.h"
+
+#include "base/file.h"
+#include "base/must.h"
+#include "cli/verb.h"
+#include "trace/format.h"
+#include "trace/pack.h"
+#include "trace/reader.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool holds_finished_trace(const char *path)
+{
+    struct error ignored;
+    struct trace *trace = trace_open(path, &ignored);
+    const bool finished = trace && trace->launchers.count && !trace_is_in_use(path);
+    trace_close(trace);
+    return finished;
+}
+
+static int move_aside(const char *stem, const char *path, struct error *error)
+{
+    for (unsigned number = 1;; number++) {
+        char *aside = must_format("%s.%u" TRACE_SUFFIX, stem, number);
+        const int cause = rename(path, aside) < 0 ? errno : 0; /* replaces only an empty folder */
+        if (!cause)
+            say("the earlier %s is now %s", path, aside);
+        free(aside);
+        if (!cause || cause == ENOENT) /* another rank moved it */
+            return 0;
+        if (cause != ENOTEMPTY && cause != EEXIST && cause != ENOTDIR)
+            return error_set(error, "cannot move the earlier %s aside: %s", path, strerror(cause));
+    }
+}
+
+char *trace_folder_claim(const char *parent, const char *name, struct error *error)
+{
+    char *stem =
+        *name == '/' || strcmp(parent, ".") == 0 ? must(strdup(name)) : must_format("%s/%s", parent, name);
+    char *path = must_format("%s" TRACE_SUFFIX, stem);
+    if ((holds_finished_trace(path) && move_aside(stem, path, error) < 0) || folder_create(path, error) < 0) {
+        free(path);
+        path = NULL;
+    }
+    free(stem);
+    return path;
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "base/error.h"
+
+/* Makes `parent`/`name`.wavetap ready, and gives its path as typed, for the caller to free. Nothing is ever
+ * overwritten: a run that is still going is joined, as MPI ranks need, and a finished one is moved aside. */
+char *trace_folder_claim(const char *parent, const char *name, struct error *error);

@@ -1,0 +1,138 @@
+#include "cli/run/run.h"
+
+#include "base/clock.h"
+#include "base/must.h"
+#include "cli/progress.h"
+#include "cli/run/program.h"
+#include "cli/verb.h"
+#include "inject/recorder/settings.h"
+#include "trace/pack.h"
+#include "trace/reader.h"
+
+#include <unistd.h>
+
+static char *join_words(const word_list *words)
+{
+    char *line;
+    size_t size;
+    FILE *stream = must(open_memstream(&line, &size));
+    array_for_each(word, words)
+        fprintf(stream, word == words->items ? "%s" : " %s", *word);
+    fclose(stream);
+    return line;
+}
+
+static void set_followed(struct environment *environment)
+{
+    char *lines;
+    size_t size;
+    FILE *stream = must(open_memstream(&lines, &size));
+    array_for_each(variable, &environment->variables)
+        fprintf(stream, "%s%s=%s\n", variable->name, variable->added ? "+" : "",
+                variable->added ? variable->added : variable->value);
+    fclose(stream);
+    environment_set(environment, SETTING_FOLLOW, lines);
+    free(lines);
+}
+
+int run_begin(struct run *run, struct error *error)
+{
+    char folder[PATH_MAX], recorded[16];
+    if (!realpath(run->trace_path, folder))
+        return error_set_errno(error, "cannot use %s", run->trace_path);
+    char *command = join_words(&run->command);
+    const int status = log_create(&run->log, folder, LOG_OF_LAUNCHER, command, error);
+    free(command);
+    if (status < 0) {
+        unlink(run->log.path);
+        rmdir(folder);
+        return -1;
+    }
+    run->definitions = (struct writer){&run->log, CHUNK_OF_DEFINITIONS};
+    writer_reserve(&run->definitions);
+
+    snprintf(recorded, sizeof recorded, "%u", run->recorded);
+    environment_set(&run->environment, SETTING_FOLDER, folder);
+    environment_set(&run->environment, SETTING_RECORDED, recorded);
+    return 0;
+}
+
+int run_program(struct run *run, struct error *error)
+{
+    set_followed(&run->environment);
+    const uint64_t start = clock_now();
+    const int status = program_run(run->program_path, run->command.items, &run->environment, error);
+    if (status >= 0)
+        writer_put_outcome(&run->definitions,
+                           &(struct outcome_record){start, clock_now() - start, (uint64_t)status}, NULL, 0);
+    return status;
+}
+
+void run_note(struct run *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = must_vformat(format, arguments);
+    va_end(arguments);
+    if (!writer_put_note(&run->definitions, &(struct note_record){clock_now()}, text, strlen(text)))
+        say("%s", text);
+    free(text);
+}
+
+static void explain_emptiness(struct run *run, const struct trace *trace)
+{
+    const char *refusal = program_refuses_preloading(run->program_path);
+    if (!trace->processes.count && refusal)
+        run_note(run, "nothing was recorded: %s %s, so no library can be loaded into it", run->program_path,
+                 refusal);
+    else if (!trace->processes.count)
+        run_note(run, "nothing was recorded: no process started CUDA, HIP or OpenCL, or made a marker "
+                      "('wavetap doctor' checks this machine)");
+    else if (run->recorded & RECORDED_ONLY_WHEN_RESUMED)
+        run_note(run, "nothing was recorded: --selected-regions was given, and nothing ran after a "
+                      "roctxProfilerResume");
+    else
+        run_note(run, "nothing was recorded: the program did none of the things that were being traced");
+}
+
+static void explain_what_is_missing(struct run *run)
+{
+    struct error ignored;
+    struct trace *trace = trace_open(run->trace_path, &ignored);
+    if (!trace)
+        return;
+    /* A log defines a thing only when a record refers to it, and each table starts with a stand-in. */
+    bool used_device = false, has_records_or_reason = false;
+    array_for_each(process, &trace->processes) {
+        used_device |= process->agents.all.count > 1;
+        has_records_or_reason |=
+            process->functions.all.count > 1 || process->scopes.all.count > 1 || process->notes.count;
+    }
+    if (!used_device && !has_records_or_reason)
+        explain_emptiness(run, trace);
+    for (size_t i = 0; !used_device && i < run->environment.warnings.count; i++)
+        run_note(run, "%s", run->environment.warnings.items[i]);
+    trace_close(trace);
+}
+
+enum { PACKING_STEPS = 1000 };
+
+static void show_packing(void *progress, double share)
+{
+    progress_update(progress, (uint64_t)(share * PACKING_STEPS));
+}
+
+void run_end(struct run *run)
+{
+    explain_what_is_missing(run);
+    log_mark_ending(&run->log, LOG_EXITED);
+    writer_detach(&run->definitions);
+    log_detach(&run->log);
+
+    struct error error;
+    struct progress progress = progress_start("packing the trace", PACKING_STEPS);
+    const int status = trace_pack(run->trace_path, show_packing, &progress, &error);
+    progress_finish(&progress);
+    if (status < 0)
+        say("the trace is whole but stays unpacked: %s", error.text);
+}

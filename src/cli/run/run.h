@@ -1,0 +1,30 @@
+/* One `wavetap run`, from its parsed options to the finished trace. */
+#pragma once
+
+#include "cli/environment.h"
+#include "cli/options.h"
+#include "trace/writer.h"
+
+struct run {
+    word_list command;
+    char *program_path;
+    unsigned recorded; /* a mask of `enum recorded` */
+    char *trace_path;
+    struct environment environment;
+
+    /* The launcher's own log: how the program ended, and why anything is missing. */
+    struct log log;
+    struct writer definitions;
+};
+
+/* Opens the launcher's log in run->trace_path, and sets the variables that load the recorder. */
+int run_begin(struct run *run, struct error *error);
+
+/* Runs the program. Gives waitpid's status, or -1. */
+int run_program(struct run *run, struct error *error);
+
+/* Puts a line for the user into the trace. */
+PRINTF_LIKE(2) void run_note(struct run *run, const char *format, ...);
+
+/* Explains an empty trace, closes the launcher's log and packs the others. */
+void run_end(struct run *run);

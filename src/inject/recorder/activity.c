@@ -1,0 +1,169 @@
+#include "inject/recorder/activity.h"
+
+#include "base/clock.h"
+#include "inject/recorder/markers.h"
+#include "inject/recorder/names.h"
+#include "inject/recorder/settings.h"
+
+static void on_call(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *start, void *unused)
+{
+    const uint64_t now = clock_now();
+    if (event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER) {
+        start->value = now;
+        return;
+    }
+    struct recorder_thread *thread = recording_enter();
+    if (!thread)
+        return;
+    const struct call_record record = {
+        .correlation = event.correlation_id.internal,
+        .start = start->value,
+        .duration = now - start->value,
+        .function = named(thread, RECORD_FUNCTION, FUNCTION_ID(event.kind, event.operation)),
+        .thread = event.thread_id,
+    };
+    writer_put_call(&thread->writer, &record);
+    recording_leave(thread);
+}
+
+static void on_kernel(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
+                      void *unused)
+{
+    struct recorder_thread *thread = recording_enter();
+    if (!thread)
+        return;
+    const wavetap_dispatch_data_t *data = event.payload;
+    const rocprofiler_kernel_dispatch_info_t *info = &data->base.dispatch_info;
+    const struct kernel_record record = {
+        .correlation = event.correlation_id.internal,
+        .dispatch = info->dispatch_id,
+        .start = data->base.start_timestamp,
+        .duration = data->base.end_timestamp - data->base.start_timestamp,
+        .symbol = named(thread, RECORD_SYMBOL, info->kernel_id),
+        .grid_x = info->grid_size.x,
+        .grid_y = info->grid_size.y,
+        .grid_z = info->grid_size.z,
+        .workgroup_x = info->workgroup_size.x,
+        .workgroup_y = info->workgroup_size.y,
+        .workgroup_z = info->workgroup_size.z,
+        .lds_bytes = info->group_segment_size,
+        .scratch_bytes = info->private_segment_size,
+        .scope = POSITION_SCOPE(event.correlation_id.external.value),
+        .range = POSITION_RANGE(event.correlation_id.external.value),
+        .graph_node = data->details.graph_node_id,
+        .graph = data->details.graph_id,
+        .stream = data->details.stream_id.handle,
+        .queue = info->queue_id.handle,
+        .agent = named(thread, RECORD_AGENT, info->agent_id.handle),
+        .thread = event.thread_id,
+    };
+    writer_put_kernel(&thread->writer, &record);
+    recording_leave(thread);
+}
+
+static void on_copy(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
+                    void *unused)
+{
+    struct recorder_thread *thread =
+        event.phase == ROCPROFILER_CALLBACK_PHASE_EXIT ? recording_enter() : NULL;
+    if (!thread)
+        return;
+    const wavetap_copy_data_t *data = event.payload;
+    const struct copy_record record = {
+        .correlation = event.correlation_id.internal,
+        .start = data->base.start_timestamp,
+        .duration = data->base.end_timestamp - data->base.start_timestamp,
+        .bytes = data->base.bytes,
+        .direction = event.kind == WAVETAP_CALLBACK_KIND(MEMORY_SET) ? COPY_FILL : (uint64_t)event.operation,
+        .destination_address = data->base.dst_address.value,
+        .source_address = data->base.src_address.value,
+        .destination_agent = named(thread, RECORD_AGENT, data->base.dst_agent_id.handle),
+        .source_agent = named(thread, RECORD_AGENT, data->base.src_agent_id.handle),
+        .scope = POSITION_SCOPE(event.correlation_id.external.value),
+        .range = POSITION_RANGE(event.correlation_id.external.value),
+        .graph_node = data->details.graph_node_id,
+        .graph = data->details.graph_id,
+        .stream = data->details.stream_id.handle,
+        .queue = data->details.queue_id.handle,
+        .thread = event.thread_id,
+    };
+    writer_put_copy(&thread->writer, &record);
+    recording_leave(thread);
+}
+
+static void on_allocation(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
+                          void *unused)
+{
+    struct recorder_thread *thread =
+        event.phase == ROCPROFILER_CALLBACK_PHASE_EXIT ? recording_enter() : NULL;
+    if (!thread)
+        return;
+    const rocprofiler_callback_tracing_memory_allocation_data_t *data = event.payload;
+    const struct allocation_record record = {
+        .correlation = event.correlation_id.internal,
+        .start = data->start_timestamp,
+        .duration = data->end_timestamp - data->start_timestamp,
+        .address = data->address.value,
+        .bytes = data->allocation_size,
+        .operation = (uint64_t)event.operation,
+        .agent = named(thread, RECORD_AGENT, data->agent_id.handle),
+        .thread = event.thread_id,
+    };
+    writer_put_allocation(&thread->writer, &record);
+    recording_leave(thread);
+}
+
+#define KIND(name) ROCPROFILER_CALLBACK_TRACING_##name
+
+static const struct service {
+    enum recorded wanted_by;
+    rocprofiler_callback_tracing_kind_t kind;
+    rocprofiler_callback_tracing_cb_t callback;
+    bool has_work_calls; /* one layer of each stack: CUDA's runtime passes everything to its driver */
+} services[] = {
+    {RECORDED_COPIES, KIND(MEMORY_COPY), on_copy},
+    {RECORDED_COPIES, WAVETAP_CALLBACK_KIND(MEMORY_SET), on_copy},
+    {RECORDED_ALLOCATIONS, KIND(MEMORY_ALLOCATION), on_allocation},
+    {RECORDED_CUDA_CALLS, WAVETAP_CALLBACK_KIND(CUDA_RUNTIME_API), on_call},
+    {RECORDED_CUDA_CALLS, WAVETAP_CALLBACK_KIND(CUDA_DRIVER_API), on_call, true},
+    {RECORDED_OPENCL_CALLS, WAVETAP_CALLBACK_KIND(OPENCL_API), on_call, true},
+    {RECORDED_HIP_RUNTIME_CALLS, KIND(HIP_RUNTIME_API), on_call, true},
+    {RECORDED_HIP_COMPILER_CALLS, KIND(HIP_COMPILER_API), on_call},
+    {RECORDED_HSA_CORE_CALLS, KIND(HSA_CORE_API), on_call},
+    {RECORDED_HSA_AMD_CALLS, KIND(HSA_AMD_EXT_API), on_call},
+    {RECORDED_HSA_IMAGE_CALLS, KIND(HSA_IMAGE_EXT_API), on_call},
+    {RECORDED_HSA_FINALIZER_CALLS, KIND(HSA_FINALIZE_EXT_API), on_call},
+};
+
+typedef ARRAY(rocprofiler_tracing_operation_t) operation_list;
+
+static int collect_work_call(rocprofiler_callback_tracing_kind_t kind,
+                             rocprofiler_tracing_operation_t operation, void *list)
+{
+    wavetap_call_role_t role;
+    if (wavetap_query_call_role(kind, operation, &role) || role == WAVETAP_CALL_OTHER)
+        return 0;
+    rocprofiler_tracing_operation_t *added = array_push((operation_list *)list);
+    if (added)
+        *added = operation;
+    return !service_check(added ? ROCPROFILER_STATUS_SUCCESS : ROCPROFILER_STATUS_ERROR_OUT_OF_RESOURCES);
+}
+
+void activity_record(rocprofiler_context_id_t context, unsigned recorded)
+{
+    static const rocprofiler_tracing_operation_t complete = ROCPROFILER_KERNEL_DISPATCH_COMPLETE;
+    if (recorded & RECORDED_KERNELS)
+        service_check(rocprofiler_configure_callback_tracing_service(context, KIND(KERNEL_DISPATCH),
+                                                                     &complete, 1, on_kernel, NULL));
+
+    for (const struct service *service = services; service < services + COUNT_OF(services); service++) {
+        const bool in_full = recorded & service->wanted_by;
+        operation_list chosen = {0};
+        if (!in_full && service->has_work_calls && recorded & RECORDED_WORK_CALLS)
+            rocprofiler_iterate_callback_tracing_kind_operations(service->kind, collect_work_call, &chosen);
+        if (in_full || chosen.count)
+            service_check(rocprofiler_configure_callback_tracing_service(
+                context, service->kind, chosen.items, chosen.count, service->callback, NULL));
+        array_free(&chosen);
+    }
+}

@@ -1,0 +1,248 @@
+#include "inject/recorder/markers.h"
+
+#include "base/clock.h"
+#include "inject/recorder/recording.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+
+/* Work is attributed to this many of the open process ranges, the latest ones. */
+enum { MAX_PROCESS_RANGES = 8 };
+
+/* Threads that never open a range, such as PyTorch's autograd workers, launch inside the main thread's.
+ * On a cache line of its own, since every push and pop of that thread stores to it. */
+static struct {
+    alignas(64) _Atomic uint64_t value;
+} main_position;
+
+/* Under the definitions lock, though the count may be read without it. */
+static struct process_range {
+    uint64_t correlation;
+    char *name;
+} process_ranges[MAX_PROCESS_RANGES];
+static atomic_size_t process_range_count;
+static uint32_t last_scope;
+
+/* A scope is known by a 64-bit hash of its name and parent, so that no name need be kept. */
+static inline uint64_t scope_key(uint64_t parent, const char *name, size_t size)
+{
+    return hash_bytes(name, size, 0) + parent * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Under the lock. */
+static uint64_t scope_define(struct writer *writer, uint64_t parent, const char *name)
+{
+    const size_t size = strlen(name);
+    uint64_t *id = definition_place(scope_key(parent, name, size));
+    if (id && !*id) {
+        *id = ++last_scope;
+        writer_put_scope(writer, &(struct scope_record){*id, parent}, name, size);
+    }
+    return id ? *id : 0;
+}
+
+static COLD uint64_t scope_learn(struct recorder_thread *thread, uint64_t key, uint64_t parent,
+                                 const char *name)
+{
+    const uint64_t id = scope_define(definitions_lock(), parent, name);
+    definitions_unlock();
+    return definition_remember(thread, key, id);
+}
+
+static inline uint64_t scope_of(struct recorder_thread *thread, uint64_t parent, const char *name)
+{
+    const uint64_t key = scope_key(parent, name, strlen(name)), id = definition_known(thread, key);
+    return likely(id) ? id : scope_learn(thread, key, parent, name);
+}
+
+static inline uint64_t thread_position(const struct recorder_thread *thread)
+{
+    return thread->ranges.count ? thread->ranges.items[thread->ranges.count - 1].position : 0;
+}
+
+static inline void publish_position(const struct recorder_thread *thread)
+{
+    if (thread->is_main)
+        atomic_store_explicit(&main_position.value, thread_position(thread), memory_order_relaxed);
+}
+
+static COLD uint64_t add_process_ranges(uint64_t position)
+{
+    uint64_t scope = POSITION_SCOPE(position), range = POSITION_RANGE(position);
+    struct writer *writer = definitions_lock();
+    for (size_t i = 0; i < process_range_count; i++)
+        scope = scope_define(writer, scope, process_ranges[i].name);
+    if (!range && process_range_count)
+        range = process_ranges[process_range_count - 1].correlation;
+    definitions_unlock();
+    return POSITION(scope, range);
+}
+
+static int give_position(rocprofiler_thread_id_t thread_id, rocprofiler_context_id_t context,
+                         rocprofiler_external_correlation_id_request_kind_t kind,
+                         rocprofiler_tracing_operation_t operation, uint64_t correlation,
+                         rocprofiler_user_data_t *position, void *unused)
+{
+    const struct recorder_thread *thread = this_recorder_thread;
+    position->value = thread && thread->has_pushed
+                          ? thread_position(thread)
+                          : atomic_load_explicit(&main_position.value, memory_order_relaxed);
+    struct recorder_thread *entered = unlikely(process_range_count) ? recording_enter() : NULL;
+    if (entered) {
+        position->value = add_process_ranges(position->value);
+        recording_leave(entered);
+    }
+    return 0;
+}
+
+static COLD uint32_t latest_process_range(void)
+{
+    definitions_lock();
+    const uint64_t correlation =
+        process_range_count ? process_ranges[process_range_count - 1].correlation : 0;
+    definitions_unlock();
+    return (uint32_t)correlation;
+}
+
+static void process_range_remove(size_t index)
+{
+    free(process_ranges[index].name);
+    memmove(&process_ranges[index], &process_ranges[index + 1],
+            (--process_range_count - index) * sizeof *process_ranges);
+}
+
+static COLD void process_range_open(uint64_t correlation, const char *name)
+{
+    char *copy = strdup(name);
+    definitions_lock();
+    if (copy && process_range_count == MAX_PROCESS_RANGES)
+        process_range_remove(0);
+    if (copy)
+        process_ranges[process_range_count++] = (struct process_range){correlation, copy};
+    definitions_unlock();
+}
+
+static COLD void process_range_close(uint64_t correlation)
+{
+    definitions_lock();
+    for (size_t i = 0; i < process_range_count; i++) {
+        if (process_ranges[i].correlation == correlation)
+            process_range_remove(i);
+    }
+    definitions_unlock();
+}
+
+static inline void thread_range_open(struct recorder_thread *thread, uint64_t correlation, uint64_t scope)
+{
+    struct open_range *range = likely(thread->ranges.count < thread->ranges.capacity)
+                                   ? &thread->ranges.items[thread->ranges.count++]
+                                   : array_push(&thread->ranges);
+    if (range)
+        *range = (struct open_range){correlation, POSITION(scope, correlation)};
+    thread->has_pushed = true;
+    publish_position(thread);
+}
+
+/* Usually the innermost; NVTX domains may close in another order. */
+static inline void thread_range_close(struct recorder_thread *thread, uint64_t correlation)
+{
+    struct open_range *ranges = thread->ranges.items;
+    size_t above = thread->ranges.count;
+    while (above && ranges[above - 1].correlation != correlation)
+        above--;
+    if (unlikely(!above))
+        return;
+    for (; unlikely(above < thread->ranges.count); above++)
+        ranges[above - 1] = ranges[above];
+    thread->ranges.count--;
+    publish_position(thread);
+}
+
+/* Gives whether the opening is in the log. */
+static ALWAYS_INLINE bool record_open(struct recorder_thread *thread,
+                                      const rocprofiler_callback_tracing_record_t *event,
+                                      enum range_style style)
+{
+    const char *name =
+        ((const rocprofiler_callback_tracing_marker_api_data_t *)event->payload)->args.roctxMarkA.message;
+    const uint64_t around = style == RANGE_OF_PROCESS ? 0 : thread_position(thread);
+    struct range_open_record record = {
+        .correlation = event->correlation_id.internal,
+        .scope = scope_of(thread, POSITION_SCOPE(around), name),
+        .parent = around || likely(!process_range_count) ? POSITION_RANGE(around) : latest_process_range(),
+        .style = style,
+        .thread = event->thread_id,
+    };
+    if (style == RANGE_OF_THREAD)
+        thread_range_open(thread, record.correlation, record.scope);
+    else if (style == RANGE_OF_PROCESS)
+        process_range_open(record.correlation, name);
+    record.start = clock_now();
+    return writer_put_range_open(&thread->writer, &record);
+}
+
+static void on_range(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *opened,
+                     void *unused)
+{
+    const enum range_style style =
+        likely(event.operation == ROCPROFILER_MARKER_CORE_RANGE_API_ID_roctxThreadRangeA) ? RANGE_OF_THREAD
+        : event.operation == ROCPROFILER_MARKER_CORE_RANGE_API_ID_roctxMarkA              ? RANGE_MARK
+                                                                                          : RANGE_OF_PROCESS;
+    const bool opening = event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER;
+    struct recorder_thread *thread = opening || style != RANGE_MARK ? recording_enter() : NULL;
+    if (!thread)
+        return;
+    if (opening) {
+        opened->value = record_open(thread, &event, style);
+    } else {
+        /* A range whose opening was dropped is counted once. */
+        if (opened->value)
+            writer_put_range_close(&thread->writer,
+                                   &(struct range_close_record){event.correlation_id.internal, clock_now()});
+        if (style == RANGE_OF_THREAD)
+            thread_range_close(thread, event.correlation_id.internal);
+        else
+            process_range_close(event.correlation_id.internal);
+    }
+    recording_leave(thread);
+}
+
+static void on_thread_name(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
+                           void *unused)
+{
+    const char *name =
+        ((const rocprofiler_callback_tracing_marker_api_data_t *)event.payload)->args.roctxNameOsThread.name;
+    if (event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER && name)
+        recording_name_thread(event.thread_id, name);
+}
+
+/* The ranges open at a fork belong to the parent's log. */
+static void forget_parents_ranges(void)
+{
+    main_position.value = 0;
+    while (process_range_count)
+        process_range_remove(0);
+}
+
+void markers_record(rocprofiler_context_id_t context)
+{
+    static const rocprofiler_tracing_operation_t ranges[] = {
+        ROCPROFILER_MARKER_CORE_RANGE_API_ID_roctxMarkA,
+        ROCPROFILER_MARKER_CORE_RANGE_API_ID_roctxThreadRangeA,
+        ROCPROFILER_MARKER_CORE_RANGE_API_ID_roctxProcessRangeA,
+    };
+    static const rocprofiler_tracing_operation_t names[] = {ROCPROFILER_MARKER_NAME_API_ID_roctxNameOsThread};
+    static const rocprofiler_external_correlation_id_request_kind_t work[] = {
+        ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_KERNEL_DISPATCH,
+        ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY,
+        WAVETAP_REQUEST_KIND(MEMORY_SET),
+    };
+    service_check(rocprofiler_configure_callback_tracing_service(
+        context, ROCPROFILER_CALLBACK_TRACING_MARKER_CORE_RANGE_API, ranges, COUNT_OF(ranges), on_range,
+        NULL));
+    service_check(rocprofiler_configure_callback_tracing_service(
+        context, ROCPROFILER_CALLBACK_TRACING_MARKER_NAME_API, names, COUNT_OF(names), on_thread_name, NULL));
+    service_check(rocprofiler_configure_external_correlation_id_request_service(context, work, COUNT_OF(work),
+                                                                                give_position, NULL));
+    pthread_atfork(NULL, NULL, forget_parents_ranges);
+}

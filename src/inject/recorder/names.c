@@ -1,0 +1,113 @@
+#include "inject/recorder/names.h"
+
+#include "base/clock.h"
+
+/* Both by id, under the definitions lock. The SDK keeps the strings. */
+static ARRAY(struct known_code_object {
+    struct code_object_record record;
+    const char *uri;
+}) code_objects;
+
+static ARRAY(struct known_symbol {
+    struct symbol_record record;
+    const char *name;
+}) symbols;
+
+static void learn_code_object(const rocprofiler_callback_tracing_code_object_load_data_t *data)
+{
+    struct known_code_object *known = array_reach(&code_objects, data->code_object_id);
+    if (known)
+        *known = (struct known_code_object){
+            {data->code_object_id, data->agent_id.handle, data->load_base, data->load_size, clock_now()},
+            data->uri};
+}
+
+static void learn_symbol(const rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t *data)
+{
+    struct known_symbol *known = array_reach(&symbols, data->kernel_id);
+    if (known)
+        *known = (struct known_symbol){{data->kernel_id, data->code_object_id, data->group_segment_size,
+                                        data->private_segment_size, data->sgpr_count, data->arch_vgpr_count,
+                                        data->accum_vgpr_count},
+                                       data->kernel_name};
+}
+
+static void on_code_object(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
+                           void *unused)
+{
+    if (event.phase != ROCPROFILER_CALLBACK_PHASE_LOAD)
+        return;
+    definitions_lock();
+    if (event.operation == ROCPROFILER_CODE_OBJECT_LOAD)
+        learn_code_object(event.payload);
+    else if (event.operation == ROCPROFILER_CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER)
+        learn_symbol(event.payload);
+    definitions_unlock();
+}
+
+void names_learn_kernels(rocprofiler_context_id_t context)
+{
+    service_check(rocprofiler_configure_callback_tracing_service(
+        context, ROCPROFILER_CALLBACK_TRACING_CODE_OBJECT, NULL, 0, on_code_object, NULL));
+}
+
+/* Under the lock. True the first time that it is asked. */
+static bool is_new(enum record_kind kind, uint64_t id)
+{
+    uint64_t *times = definition_place(name_key(kind, id));
+    return !times || !(*times)++;
+}
+
+static void define_agent(uint64_t id)
+{
+    const rocprofiler_agent_v0_t *agent;
+    if (wavetap_query_agent((rocprofiler_agent_id_t){id}, &agent))
+        return;
+    struct writer *writer = definitions_lock();
+    if (is_new(RECORD_AGENT, id))
+        writer_define_agent(writer, id, agent);
+    definitions_unlock();
+}
+
+static void define_function(uint64_t id)
+{
+    const rocprofiler_callback_tracing_kind_t kind = id >> 16;
+    const rocprofiler_tracing_operation_t operation = (uint16_t)id;
+    const char *domain = "UNKNOWN_API", *name = "(unknown)";
+    wavetap_call_role_t role = WAVETAP_CALL_OTHER;
+    rocprofiler_query_callback_tracing_kind_name(kind, &domain, NULL);
+    rocprofiler_query_callback_tracing_kind_operation_name(kind, operation, &name, NULL);
+    wavetap_query_call_role(kind, operation, &role);
+
+    struct writer *writer = definitions_lock();
+    if (is_new(RECORD_FUNCTION, id))
+        writer_define_function(writer, &(struct function_record){id, kind, (uint64_t)operation, role}, domain,
+                               name);
+    definitions_unlock();
+}
+
+static void define_symbol(uint64_t id)
+{
+    struct writer *writer = definitions_lock();
+    if (id < symbols.count && symbols.items[id].name && is_new(RECORD_SYMBOL, id)) {
+        const struct known_symbol *symbol = &symbols.items[id];
+        const uint64_t owner_id = symbol->record.code_object;
+        const struct known_code_object *owner =
+            owner_id < code_objects.count ? &code_objects.items[owner_id] : NULL;
+        if (owner && owner->uri && is_new(RECORD_CODE_OBJECT, owner_id))
+            writer_put_code_object(writer, &owner->record, owner->uri, strlen(owner->uri));
+        writer_put_symbol(writer, &symbol->record, symbol->name, strlen(symbol->name));
+    }
+    definitions_unlock();
+}
+
+void name_define(struct recorder_thread *thread, enum record_kind kind, uint64_t id)
+{
+    if (kind == RECORD_AGENT)
+        define_agent(id);
+    else if (kind == RECORD_FUNCTION)
+        define_function(id);
+    else
+        define_symbol(id);
+    definition_remember(thread, name_key(kind, id), id);
+}

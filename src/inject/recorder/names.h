@@ -1,0 +1,27 @@
+/* Puts each agent, function and kernel into the log when a record first refers to it. A library may
+ * register 100,000 kernels and launch ten, and a forked child needs its parent's again. */
+#pragma once
+
+#include "inject/recorder/recording.h"
+
+#include <wavetap/sdk.h>
+
+/* Asks for the code object service on `context`, which should never stop. */
+void names_learn_kernels(rocprofiler_context_id_t context);
+
+#define FUNCTION_ID(kind, operation) ((uint64_t)(kind) << 16 | (uint16_t)(operation))
+
+void name_define(struct recorder_thread *thread, enum record_kind kind, uint64_t id);
+
+static inline uint64_t name_key(enum record_kind kind, uint64_t id)
+{
+    return hash_bytes(&id, sizeof id, kind);
+}
+
+/* `kind` is RECORD_AGENT, RECORD_FUNCTION or RECORD_SYMBOL. Gives `id`. */
+static inline uint64_t named(struct recorder_thread *thread, enum record_kind kind, uint64_t id)
+{
+    if (id && !definition_known(thread, name_key(kind, id)))
+        name_define(thread, kind, id);
+    return id;
+}

@@ -1,0 +1,29 @@
+/* How `wavetap run` tells the recorder what to do. Private to one build: both sides include this. */
+#pragma once
+
+/* The trace folder, as an absolute path. Without it the recorder does nothing. */
+#define SETTING_FOLDER "WAVETAP_TRACE"
+
+/* A decimal mask of `enum recorded`. */
+#define SETTING_RECORDED "WAVETAP_RECORD"
+
+/* The variables to put back when a program starts another with an environment of its own: lines of
+ * NAME=value, or NAME+=item for a list. A program that sets it empty keeps that child out of the trace. */
+#define SETTING_FOLLOW "WAVETAP_FOLLOW"
+
+enum recorded {
+    RECORDED_KERNELS = 1 << 0,
+    RECORDED_COPIES = 1 << 1,
+    RECORDED_ALLOCATIONS = 1 << 2,
+    RECORDED_MARKERS = 1 << 3,
+    RECORDED_WORK_CALLS = 1 << 4, /* of every runtime, those that submit or wait */
+    RECORDED_CUDA_CALLS = 1 << 5,
+    RECORDED_OPENCL_CALLS = 1 << 6,
+    RECORDED_HIP_RUNTIME_CALLS = 1 << 7,
+    RECORDED_HIP_COMPILER_CALLS = 1 << 8,
+    RECORDED_HSA_CORE_CALLS = 1 << 9,
+    RECORDED_HSA_AMD_CALLS = 1 << 10,
+    RECORDED_HSA_IMAGE_CALLS = 1 << 11,
+    RECORDED_HSA_FINALIZER_CALLS = 1 << 12,
+    RECORDED_ONLY_WHEN_RESUMED = 1 << 13
+};

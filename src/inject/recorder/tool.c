@@ -1,0 +1,71 @@
+/* The recorder as an SDK tool. It takes every event by callback, since a crash would lose a buffer. */
+#include "inject/recorder/activity.h"
+#include "inject/recorder/exits.h"
+#include "inject/recorder/markers.h"
+#include "inject/recorder/names.h"
+#include "inject/recorder/settings.h"
+
+#include <rocprofiler-sdk/rocprofiler.h>
+
+#include <stdio.h>
+
+static char folder[PATH_MAX];
+static unsigned recorded;
+static rocprofiler_context_id_t pausable_context, constant_context;
+
+/* Early, since the program may clear its environment before it first uses a device. */
+__attribute__((constructor)) static void read_settings(void)
+{
+    const char *path = getenv(SETTING_FOLDER), *mask = getenv(SETTING_RECORDED);
+    if (path && mask && !*folder) {
+        snprintf(folder, sizeof folder, "%s", path);
+        recorded = (unsigned)strtoul(mask, NULL, 10);
+    }
+}
+
+static void on_control(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
+                       void *unused)
+{
+    if (event.phase != ROCPROFILER_CALLBACK_PHASE_ENTER)
+        return;
+    if (event.operation == ROCPROFILER_MARKER_CONTROL_API_ID_roctxProfilerPause)
+        rocprofiler_stop_context(pausable_context);
+    else
+        rocprofiler_start_context(pausable_context);
+}
+
+static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused)
+{
+    if (!service_check(rocprofiler_create_context(&pausable_context)) ||
+        !service_check(rocprofiler_create_context(&constant_context)))
+        return -1;
+    activity_record(pausable_context, recorded);
+    if (recorded & RECORDED_MARKERS)
+        markers_record(pausable_context);
+    names_learn_kernels(constant_context);
+    service_check(rocprofiler_configure_callback_tracing_service(
+        constant_context, ROCPROFILER_CALLBACK_TRACING_MARKER_CONTROL_API, NULL, 0, on_control, NULL));
+
+    rocprofiler_start_context(constant_context);
+    if (!(recorded & RECORDED_ONLY_WHEN_RESUMED))
+        rocprofiler_start_context(pausable_context);
+    at_quick_exit(exits_end_recording);
+    return 0;
+}
+
+static void finalize(void *unused)
+{
+    recording_mark_ending(LOG_EXITED);
+}
+
+rocprofiler_tool_configure_result_t *wavetap_configure(uint32_t version, const char *runtime_version,
+                                                       uint32_t priority, rocprofiler_client_id_t *client_id)
+{
+    static rocprofiler_tool_configure_result_t result = {sizeof result, initialize, finalize};
+    read_settings(); /* another library's constructor may have come before ours */
+    if (!*folder || !recording_start(folder))
+        return NULL;
+    client_id->name = "wavetap";
+    wavetap_at_notice(recording_note, NULL);
+    return &result;
+}
