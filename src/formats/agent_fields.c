@@ -1,5 +1,6 @@
 #include "formats/agent_fields.h"
 
+#include "backends/agent_parts.h"
 #include "formats/csv_writer.h"
 
 #include <stdio.h>
@@ -85,32 +86,9 @@ static const struct field agent_fields[] = {
     {0},
 };
 
-static const struct field bank_fields[] = {BANK(heap_type),   BANK(flags),         BANK(width),
-                                           BANK(mem_clk_max), BANK(size_in_bytes), {0}};
-
-static const struct field cache_fields[] = {CACHE(processor_id_low),
-                                            CACHE(size),
-                                            CACHE(level),
-                                            CACHE(cache_line_size),
-                                            CACHE(cache_lines_per_tag),
-                                            CACHE(association),
-                                            CACHE(latency),
-                                            CACHE(type),
-                                            {0}};
-
-static const struct field link_fields[] = {LINK(type),
-                                           LINK(version_major),
-                                           LINK(version_minor),
-                                           LINK(node_from),
-                                           LINK(node_to),
-                                           LINK(weight),
-                                           LINK(min_latency),
-                                           LINK(max_latency),
-                                           LINK(min_bandwidth),
-                                           LINK(max_bandwidth),
-                                           LINK(recommended_transfer_size),
-                                           LINK(flags),
-                                           {0}};
+static const struct field bank_fields[] = {AGENT_BANK_FIELDS(BANK), {0}};
+static const struct field cache_fields[] = {AGENT_CACHE_FIELDS(CACHE), {0}};
+static const struct field link_fields[] = {AGENT_LINK_FIELDS(LINK), {0}};
 
 union value {
     uint64_t number; /* a narrower field fills its low bytes */

@@ -1,5 +1,6 @@
 #include "backends/amd/kfd_node.h"
 
+#include "backends/agent_parts.h"
 #include "base/file.h"
 
 #include <ctype.h>
@@ -60,32 +61,9 @@ static const struct property node_properties[] = {NODE(cpu_cores_count),
                                                   PROPERTY(struct kfd_node, unique_id, unique_id),
                                                   {0}};
 
-static const struct property bank_properties[] = {BANK(heap_type), BANK(size_in_bytes), BANK(flags),
-                                                  BANK(width),     BANK(mem_clk_max),   {0}};
-
-static const struct property cache_properties[] = {CACHE(processor_id_low),
-                                                   CACHE(level),
-                                                   CACHE(size),
-                                                   CACHE(cache_line_size),
-                                                   CACHE(cache_lines_per_tag),
-                                                   CACHE(association),
-                                                   CACHE(latency),
-                                                   CACHE(type),
-                                                   {0}};
-
-static const struct property link_properties[] = {LINK(type),
-                                                  LINK(version_major),
-                                                  LINK(version_minor),
-                                                  LINK(node_from),
-                                                  LINK(node_to),
-                                                  LINK(weight),
-                                                  LINK(min_latency),
-                                                  LINK(max_latency),
-                                                  LINK(min_bandwidth),
-                                                  LINK(max_bandwidth),
-                                                  LINK(recommended_transfer_size),
-                                                  LINK(flags),
-                                                  {0}};
+static const struct property bank_properties[] = {AGENT_BANK_FIELDS(BANK), {0}};
+static const struct property cache_properties[] = {AGENT_CACHE_FIELDS(CACHE), {0}};
+static const struct property link_properties[] = {AGENT_LINK_FIELDS(LINK), {0}};
 
 /* --- Reading --- */
 
