@@ -34,6 +34,6 @@ find_package(PkgConfig REQUIRED)
 enable_testing()
 
 add_every_subdirectory(src)
-add_every_subdirectory(examples)
+add_subdirectory(examples example-objects) # build/examples holds the programs, named as their folders
 add_every_subdirectory(bench)
 add_subdirectory(tests)
