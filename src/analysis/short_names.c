@@ -1,6 +1,6 @@
 /* A name loses, in this order and only as far as needed:
  *   1. its return type, namespaces, parameter lists and lambdas;
- *   2. the template arguments that say least, judged by how many of its template's other instances have them;
+ *   2. all of its template arguments but the operation, the data type and what its siblings lack;
  *   3. the end of the template's own name. */
 #include "analysis/short_names.h"
 
@@ -28,8 +28,9 @@ struct word {
 
 /* A template's name, and the distinct words of its arguments. */
 struct outline {
-    size_t head_size, count;
-    struct word words[MOST_WORDS];
+    size_t head_size, count, kept_count;
+    uint64_t key, instances;
+    struct word words[MOST_WORDS], *kept[MOST_WORDS];
 };
 
 static bool is_word_character(char character)
@@ -122,9 +123,12 @@ static enum word_kind classify(const struct word *word)
 
 static void outline_add(struct outline *outline, struct word word)
 {
-    for (size_t i = 0; i < outline->count; i++)
-        if (outline->words[i].key == word.key)
+    for (struct word *known = outline->words; known < outline->words + outline->count; known++) {
+        if (known->key == word.key) {
+            known->depth = MAX(known->depth, word.depth);
             return;
+        }
+    }
     word.kind = classify(&word);
     outline->words[outline->count++] = word;
 }
@@ -132,8 +136,8 @@ static void outline_add(struct outline *outline, struct word word)
 static void outline_read(struct outline *outline, const char *simple)
 {
     outline->head_size = strcspn(simple, "<");
-    outline->count = 0;
-    const uint64_t head = hash_bytes(simple, outline->head_size, 0);
+    outline->count = outline->kept_count = 0;
+    const uint64_t head = outline->key = hash_bytes(simple, outline->head_size, 0) >> 1;
     size_t depth = 0;
     for (const char *at = simple + outline->head_size; *at && outline->count < MOST_WORDS;) {
         size_t size = 0;
@@ -146,25 +150,34 @@ static void outline_read(struct outline *outline, const char *simple)
     }
 }
 
-/* The most telling word of a kind not yet kept: the rarest and, of names, the deepest, since wrappers
- * enclose the operation. */
-static struct word *outline_best(struct outline *outline, enum word_kind kind)
+/* The deepest word of a kind, since wrappers enclose the operation; of those, the rarest. */
+static struct word *outline_deepest(struct outline *outline, enum word_kind kind)
 {
     struct word *best = NULL;
     for (struct word *word = outline->words; word < outline->words + outline->count; word++)
-        if (!word->kept && word->kind == kind &&
-            (!best || word->users < best->users ||
-             (word->users == best->users && kind == WORD_NAME && word->depth > best->depth)))
+        if (word->kind == kind &&
+            (!best || word->depth > best->depth || (word->depth == best->depth && word->users < best->users)))
+            best = word;
+    return best;
+}
+
+/* The word not yet kept that the fewest of the template's instances have, if any lacks it. */
+static struct word *outline_rarest(struct outline *outline)
+{
+    struct word *best = NULL;
+    for (struct word *word = outline->words; word < outline->words + outline->count; word++)
+        if (!word->kept && word->users < (best ? best->users : outline->instances))
             best = word;
     return best;
 }
 
 /* Keeps the word if it fits in `room`, with the two characters that go round or between words. */
-static bool word_keep(struct word *word, size_t *room)
+static bool outline_keep(struct outline *outline, struct word *word, size_t *room)
 {
     if (!word || word->size + 2 > *room)
         return false;
     *room -= word->size + 2;
+    outline->kept[outline->kept_count++] = word;
     return word->kept = true;
 }
 
@@ -189,13 +202,8 @@ static char *outline_write(const struct outline *outline, const char *simple, si
         end = stpcpy(mempcpy(text, simple, head_room - 1), ELLIPSIS);
     else
         end = mempcpy(text, simple, outline->head_size);
-    const char *separator = "<";
-    for (const struct word *word = outline->words; word < outline->words + outline->count; word++) {
-        if (word->kept) {
-            end = mempcpy(stpcpy(end, separator), word->start, word->size);
-            separator = ", ";
-        }
-    }
+    for (size_t i = 0; i < outline->kept_count; i++)
+        end = mempcpy(stpcpy(end, i ? ", " : "<"), outline->kept[i]->start, outline->kept[i]->size);
     stpcpy(end, ">");
     return text;
 }
@@ -206,22 +214,22 @@ static char *shorten(const char *simple, const struct map *users, size_t width)
         return must(strdup(simple));
     struct outline outline;
     outline_read(&outline, simple);
+    outline.instances = map_get(users, outline.key);
     for (size_t i = 0; i < outline.count; i++)
         outline.words[i].users = map_get(users, outline.words[i].key);
 
     /* The operation and its data type are worth more than the end of the template's name. */
     size_t head_room = MIN(outline.head_size, SHORTEST_HEAD), room = width - head_room;
-    bool any = word_keep(outline_best(&outline, WORD_NAME), &room);
-    any |= word_keep(outline_best(&outline, WORD_DATA_TYPE), &room);
-    if (!any && !word_keep(outline_best(&outline, WORD_VALUE), &room))
+    outline_keep(&outline, outline_deepest(&outline, WORD_NAME), &room);
+    outline_keep(&outline, outline_deepest(&outline, WORD_DATA_TYPE), &room);
+    if (!outline.kept_count)
         return cut_middle(simple, width);
 
     const size_t regained = MIN(room, outline.head_size - head_room);
     head_room += regained;
     room -= regained;
-    for (enum word_kind kind = WORD_NAME; kind <= WORD_VALUE; kind++)
-        while (word_keep(outline_best(&outline, kind), &room)) {
-        }
+    while (outline_keep(&outline, outline_rarest(&outline), &room)) {
+    }
     return outline_write(&outline, simple, head_room, width);
 }
 
@@ -265,6 +273,7 @@ char **short_names_create(const char *const *names, size_t count, size_t width)
         struct outline outline;
         result[i] = simplify(names[i]);
         outline_read(&outline, result[i]);
+        ++*must(map_reach(&users, outline.key));
         for (size_t j = 0; j < outline.count; j++)
             ++*must(map_reach(&users, outline.words[j].key));
     }
