@@ -107,3 +107,43 @@ def damage(trace):
     with open(log, "r+b") as file:
         file.seek(file.read().rindex(b"CHNK"))
         file.write(b"\xff" * 64)
+
+
+AWKWARD_NAMES = [
+    'say "hi", twice',
+    "two\nlines\r\x1b[31m\x07\x9b",
+    "bad \udcff byte",
+    "=HYPERLINK(1)",
+    " @SUM(A1)",
+    "</script>'); DROP TABLE x; --\\",
+    "核函数",
+]
+
+
+def repaired(name):
+    return name.replace("\udcff", "\ufffd")
+
+
+def training_step():
+    """A little of everything, in one process."""
+    made = TraceBuilder()
+    made.launcher("./app --fast", duration=9000, wait_status=3 << 8)
+    made.process(end=4000)
+    made.put("thread", "main", thread=7)
+    step = made.range("step", 1000, 3000)
+    made.allocation(ALLOCATE, 4096, 1010, address=0xABC0)
+    made.copy(TO_DEVICE, 4096, 1100, 1300, correlation=made.call("cuMemcpyHtoDAsync", 1020, 1070), **step)
+    forward = made.range("forward", 1100, 1500, step)
+    shape = {"grid_x": 1024, "grid_y": 2, "grid_z": 1, "workgroup_x": 256, "workgroup_y": 1, "workgroup_z": 1}
+    launches = [
+        ("_Z5saxpyPf", 1200, 1400, 1500, {"lds_bytes": 512, **forward}),
+        ("_Z5saxpyPf", 1300, 1600, 1900, forward),
+        ("reduce.kd", 1600, 1800, 2300, {"stream": 2, **step}),
+    ]
+    for dispatch, (name, launched, start, end, fields) in enumerate(launches, 1):
+        correlation = made.call("cuLaunchKernel", launched, launched + 50)
+        made.kernel(name, start, end, correlation=correlation, dispatch=dispatch, queue=1, **shape, **fields)
+    made.call("cuCtxSynchronize", 1700, 2700, role=WAITS)
+    made.range("checkpoint", 2800, within=step, style=MARK)
+    made.allocation(FREE, 4096, 2900, address=0xABC0)
+    return made

@@ -6,11 +6,14 @@
 #include "cli/report/report.h"
 #include "cli/verb.h"
 
+#include <signal.h>
+
 static const struct format {
     const char *name, *other_name;
     int (*write)(struct export_job *job, struct error *error);
 } known_formats[] = {
     {"csv", NULL, export_csv},
+    {"pftrace", "perfetto", export_perfetto},
 };
 
 static bool is_named(const char *word, size_t size, const char *name)
@@ -75,7 +78,10 @@ static int write_format(const struct format *format, const struct summary *summa
                              .prefix = prefix,
                              .progress = progress_start(label, summary->trace->size),
                              .scanned_before = summary->trace->scanned_bytes};
+    /* A file-size limit is then an error like a full disk, and leaves no part of a file behind. */
+    const sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN);
     const int status = format->write(&job, error);
+    signal(SIGXFSZ, on_size_limit);
     progress_finish(&job.progress);
     if (status == 0 && job.file_count == 1)
         say("wrote %s", job.last_path);

@@ -51,6 +51,7 @@ static void log_start(const char *folder, const struct line *line)
     current.header->dropped = line->numbers[3];
     current.header->start = line->numbers[4];
     current.header->end = line->numbers[5];
+    current.header->epoch_offset = 0;
     definitions = (struct writer){.log = &current, .content = CHUNK_OF_DEFINITIONS};
     events = (struct writer){.log = &current, .content = CHUNK_OF_EVENTS};
 }

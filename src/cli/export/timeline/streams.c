@@ -1,0 +1,138 @@
+/* Under each device, a track for each stream's work, and one above it for the ranges that launched it. */
+#include "analysis/demangle.h"
+#include "base/must.h"
+#include "cli/export/timeline/lanes.h"
+#include "cli/export/timeline/projection.h"
+
+#include <inttypes.h>
+
+enum { MOST_ARGUMENTS = 12 };
+
+struct stream {
+    struct lanes work, ranges;
+};
+
+struct streams {
+    struct timeline *timeline;
+    ARRAY(struct stream) all;
+    struct intern keys;
+    perfetto_name copy_names[COPY_DIRECTION_COUNT];
+};
+
+struct arguments {
+    struct perfetto_argument all[MOST_ARGUMENTS];
+    size_t count;
+};
+
+/* Work that names no stream is shown by its queue. */
+static size_t streams_reach(struct streams *streams, const struct device_event *work)
+{
+    const uint64_t queue = work->stream ? 0 : work->queue, key[] = {work->agent, work->stream, queue};
+    const ssize_t index = intern_add(&streams->keys, key, sizeof key);
+    struct stream *stream = must(index < 0 ? NULL : array_reach(&streams->all, (size_t)index));
+    if (!stream->work.writer) {
+        const char *kind = queue ? "Queue" : "Stream";
+        const uint64_t number = queue ?: work->stream;
+        stream->ranges =
+            (struct lanes){streams->timeline->writer, timeline_device_track(streams->timeline, work->agent),
+                           .rank = (uint32_t)(2 * number), .nests = true};
+        stream->work =
+            (struct lanes){stream->ranges.writer, stream->ranges.parent, .rank = stream->ranges.rank + 1};
+        snprintf(stream->work.name, sizeof stream->work.name, "%s %" PRIu64, kind, number);
+        snprintf(stream->ranges.name, sizeof stream->ranges.name, "%s %" PRIu64 " ranges", kind, number);
+    }
+    return (size_t)index;
+}
+
+static void arguments_add(struct arguments *arguments, perfetto_name name, uint64_t number)
+{
+    arguments->all[arguments->count++] = (struct perfetto_argument){name, .number = number};
+}
+
+static perfetto_name describe_kernel(struct timeline *timeline, const struct device_event *work,
+                                     struct arguments *arguments)
+{
+    const struct timeline_words *words = timeline->words;
+    arguments_add(arguments, words->dispatch, work->kernel.dispatch);
+    arguments_add(arguments, words->grid_x, work->kernel.grid[0]);
+    arguments_add(arguments, words->grid_y, work->kernel.grid[1]);
+    arguments_add(arguments, words->grid_z, work->kernel.grid[2]);
+    arguments_add(arguments, words->workgroup_x, work->kernel.workgroup[0]);
+    arguments_add(arguments, words->workgroup_y, work->kernel.workgroup[1]);
+    arguments_add(arguments, words->workgroup_z, work->kernel.workgroup[2]);
+    if (work->kernel.lds_bytes)
+        arguments_add(arguments, words->lds_bytes, work->kernel.lds_bytes);
+    if (work->kernel.scratch_bytes)
+        arguments_add(arguments, words->scratch_bytes, work->kernel.scratch_bytes);
+
+    perfetto_name *name = &timeline->symbol_names[work->kernel.symbol];
+    if (!*name) {
+        char *text = kernel_demangle(timeline->process->symbols.all.items[work->kernel.symbol].name);
+        *name = perfetto_intern(timeline->writer, text);
+        free(text);
+    }
+    return *name;
+}
+
+static void write_work(struct streams *streams, struct lanes *lanes, const struct device_event *work)
+{
+    struct timeline *timeline = streams->timeline;
+    const struct timeline_words *words = timeline->words;
+    struct arguments arguments;
+    arguments.count = 0;
+    struct perfetto_event event = {.time = work->start, .arguments = arguments.all};
+    if (work->is_copy) {
+        event.name = streams->copy_names[work->copy.direction];
+        event.category = words->copy;
+        arguments_add(&arguments, words->bytes, work->copy.bytes);
+    } else {
+        event.name = describe_kernel(timeline, work, &arguments);
+        event.category = words->kernel;
+    }
+    if (work->graph) {
+        arguments_add(&arguments, words->graph, work->graph);
+        arguments_add(&arguments, words->graph_node, work->graph_node);
+    }
+    if (work->correlation) {
+        arguments_add(&arguments, words->correlation, work->correlation);
+        event.ended_flow = timeline_flow(timeline, work->correlation, work->ordinal);
+    }
+    event.argument_count = arguments.count;
+    lanes_put_slice(lanes, &event, interval_end(work->start, work->duration));
+}
+
+static void write_ranges(struct streams *streams, struct sorter *ranges)
+{
+    for (const struct projected_range *range; (range = sorter_next(ranges));) {
+        struct perfetto_event event = {.time = range->start,
+                                       .name = timeline_scope_name(streams->timeline, range->scope),
+                                       .category = streams->timeline->words->device_range};
+        lanes_put_slice(&streams->all.items[range->stream].ranges, &event,
+                        range->start + ~range->inverted_duration);
+    }
+}
+
+void timeline_write_streams(struct timeline *timeline)
+{
+    struct streams streams = {timeline};
+    for (size_t i = 0; i < COPY_DIRECTION_COUNT; i++)
+        streams.copy_names[i] = perfetto_intern(timeline->writer, copy_names[i].label);
+
+    struct projection *projection = projection_create(timeline);
+    for (const struct device_event *work; (work = sorter_next(timeline->device_events));) {
+        const size_t stream = streams_reach(&streams, work);
+        write_work(&streams, &streams.all.items[stream].work, work);
+        projection_add(projection, stream, work);
+        timeline_count_written(timeline);
+    }
+    if (streams.all.count)
+        write_ranges(&streams, projection_finish(projection));
+    projection_free(projection);
+
+    array_for_each(stream, &streams.all) {
+        lanes_finish(&stream->work);
+        lanes_finish(&stream->ranges);
+    }
+    array_free(&streams.all);
+    intern_free(&streams.keys);
+}

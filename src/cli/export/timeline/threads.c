@@ -1,0 +1,83 @@
+/* A track for each thread, with its calls, ranges and marks. */
+#include "base/must.h"
+#include "cli/export/timeline/lanes.h"
+#include "cli/export/timeline/timeline.h"
+
+struct threads {
+    struct timeline *timeline;
+    ARRAY(struct lanes) all;
+    struct map number_by_id; /* the index in `all`, plus 1 */
+    ARRAY(uint64_t) flows;
+};
+
+static struct lanes lanes_of_thread(const struct timeline *timeline, uint64_t id)
+{
+    if (id == THREAD_OF_PROCESS)
+        return (struct lanes){timeline->writer, timeline->track, "Process ranges"};
+    const struct trace_process *process = timeline->process;
+    const perfetto_track track =
+        perfetto_add_thread(timeline->writer, process->pid, id, trace_thread(process, id)->name);
+    return (struct lanes){timeline->writer, track, "Overlapping", .nests = true, .starts_on_parent = true};
+}
+
+static struct lanes *threads_reach(struct threads *threads, uint64_t id)
+{
+    uint64_t *number = must(map_reach(&threads->number_by_id, id & INT64_MAX));
+    if (!*number) {
+        *must(array_push(&threads->all)) = lanes_of_thread(threads->timeline, id);
+        *number = threads->all.count;
+    }
+    return &threads->all.items[*number - 1];
+}
+
+static void describe_call(struct threads *threads, const struct host_event *call,
+                          struct perfetto_event *event)
+{
+    struct timeline *timeline = threads->timeline;
+    const struct trace_function *function = &timeline->process->functions.all.items[call->definition];
+    perfetto_name *name = &timeline->function_names[function->index];
+    event->name = *name = *name ?: perfetto_intern(timeline->writer, function->name);
+    event->category = timeline->words->call;
+
+    const uint64_t last_ordinal = map_get(&timeline->extra_flows, correlation_key(call->correlation));
+    must(array_reach(&threads->flows, last_ordinal));
+    for (uint64_t ordinal = 0; ordinal <= last_ordinal; ordinal++)
+        threads->flows.items[ordinal] = timeline_flow(timeline, call->correlation, ordinal);
+    event->started_flows = threads->flows.items;
+    event->started_flow_count = last_ordinal + 1;
+}
+
+static void write_event(struct threads *threads, const struct host_event *host)
+{
+    const struct timeline_words *words = threads->timeline->words;
+    const struct perfetto_argument arguments[] = {{words->correlation, .number = host->correlation},
+                                                  {words->unfinished, .number = 1}};
+    struct perfetto_event event = {.time = host->start,
+                                   .arguments = arguments,
+                                   .argument_count = host->kind == HOST_UNFINISHED_RANGE ? 2 : 1};
+    if (host->kind == HOST_CALL) {
+        describe_call(threads, host, &event);
+    } else {
+        event.name = timeline_scope_name(threads->timeline, host->definition);
+        event.category = host->kind == HOST_MARK ? words->mark : words->range;
+    }
+    struct lanes *lanes = threads_reach(threads, host->thread);
+    if (host->kind == HOST_MARK)
+        lanes_put_instant(lanes, &event);
+    else
+        lanes_put_slice(lanes, &event, interval_end(host->start, ~host->inverted_duration));
+}
+
+void timeline_write_threads(struct timeline *timeline)
+{
+    struct threads threads = {timeline};
+    for (const struct host_event *event; (event = sorter_next(timeline->host_events));) {
+        write_event(&threads, event);
+        timeline_count_written(timeline);
+    }
+    array_for_each(lanes, &threads.all)
+        lanes_finish(lanes);
+    array_free(&threads.all);
+    array_free(&threads.flows);
+    map_free(&threads.number_by_id);
+}

@@ -1,0 +1,196 @@
+#include "cli/export/timeline/timeline.h"
+
+#include "base/hash.h"
+#include "base/must.h"
+
+enum { EVENTS_BETWEEN_UPDATES = 1 << 14 };
+
+perfetto_track timeline_device_track(struct timeline *timeline, size_t agent)
+{
+    if (!timeline->device_tracks[agent]) {
+        char *label = agent_label(&timeline->process->agents.all.items[agent]);
+        timeline->device_tracks[agent] = perfetto_add_track(timeline->writer, timeline->track, label, 0);
+        free(label);
+    }
+    return timeline->device_tracks[agent];
+}
+
+perfetto_name timeline_scope_name(struct timeline *timeline, size_t scope)
+{
+    perfetto_name *name = &timeline->scope_names[scope];
+    return *name =
+               *name ?: perfetto_intern(timeline->writer, timeline->process->scopes.all.items[scope].name);
+}
+
+/* The scan is taken for the first half of the work, and the writing for the second. */
+static void show_progress(void *context)
+{
+    const struct timeline *timeline = context;
+    const double scanned = (double)(timeline->job->summary->trace->scanned_bytes - timeline->scan_start);
+    const double written = (double)timeline->written_count / (double)(timeline->event_count + 1);
+    export_show_progress(timeline->job, (uint64_t)(scanned * (1 - written) / 2));
+}
+
+void timeline_count_written(struct timeline *timeline)
+{
+    if (++timeline->written_count % EVENTS_BETWEEN_UPDATES == 0)
+        show_progress(timeline);
+}
+
+uint64_t timeline_flow(const struct timeline *timeline, uint64_t correlation, uint64_t ordinal)
+{
+    const uint64_t key[] = {correlation, ordinal};
+    return hash_bytes(key, sizeof key, timeline->track) ?: 1;
+}
+
+static void gather_host_event(struct timeline *timeline, const struct host_event *event)
+{
+    sorter_add(timeline->host_events, event);
+    timeline->event_count++;
+}
+
+static void gather_call(void *context, const struct call_record *call)
+{
+    struct timeline *timeline = context;
+    const size_t function = trace_function(timeline->process, call->function)->index;
+    gather_host_event(timeline, &(struct host_event){call->start, ~call->duration, call->correlation,
+                                                     HOST_CALL, function, call->thread});
+}
+
+static void gather_range(void *context, const struct trace_range *range)
+{
+    struct timeline *timeline = context;
+    const struct range_open_record *open = &range->open;
+    const enum host_kind kind = open->style == RANGE_MARK ? HOST_MARK
+                                : range->unfinished       ? HOST_UNFINISHED_RANGE
+                                                          : HOST_RANGE;
+    gather_host_event(
+        timeline, &(struct host_event){open->start, ~range->duration, open->correlation, kind,
+                                       trace_scope(timeline->process, open->scope)->index,
+                                       open->style == RANGE_OF_PROCESS ? THREAD_OF_PROCESS : open->thread});
+    if (kind != HOST_MARK)
+        sorter_add(timeline->range_links,
+                   &(struct range_link){(uint32_t)open->correlation, (uint32_t)open->parent});
+}
+
+/* Only graphs and batches submit several things in one call, so only they need be remembered. */
+static void gather_work(struct timeline *timeline, struct device_event *work)
+{
+    if (work->correlation && (work->graph || work->correlation == timeline->last_correlation))
+        work->ordinal = ++*must(map_reach(&timeline->extra_flows, correlation_key(work->correlation)));
+    timeline->last_correlation = work->correlation;
+    sorter_add(timeline->device_events, work);
+    timeline->event_count++;
+}
+
+#define WORK_FIELDS(record)                                                                         \
+    .start = (record)->start, .duration = (record)->duration, .correlation = (record)->correlation, \
+    .stream = (record)->stream, .queue = (record)->queue, .range = (record)->range,                 \
+    .scope = trace_scope(timeline->process, (record)->scope)->index, .graph = (record)->graph,      \
+    .graph_node = (record)->graph_node
+
+static void gather_kernel(void *context, const struct kernel_record *kernel)
+{
+    struct timeline *timeline = context;
+    struct device_event work = {WORK_FIELDS(kernel),
+                                .agent = trace_agent(timeline->process, kernel->agent)->index,
+                                .kernel = {trace_symbol(timeline->process, kernel->symbol)->index,
+                                           kernel->dispatch,
+                                           {kernel->grid_x, kernel->grid_y, kernel->grid_z},
+                                           {kernel->workgroup_x, kernel->workgroup_y, kernel->workgroup_z},
+                                           kernel->lds_bytes,
+                                           kernel->scratch_bytes}};
+    gather_work(timeline, &work);
+}
+
+static void gather_copy(void *context, const struct copy_record *copy)
+{
+    struct timeline *timeline = context;
+    struct device_event work = {WORK_FIELDS(copy), .agent = copy_device(timeline->process, copy)->index,
+                                .is_copy = true, .kernel = {0}};
+    work.copy.direction = copy_direction(copy);
+    work.copy.bytes = copy->bytes;
+    gather_work(timeline, &work);
+}
+
+static void gather_allocation(void *context, const struct allocation_record *allocation)
+{
+    struct timeline *timeline = context;
+    const struct memory_change change = memory_change_of(
+        allocation, timeline->event_count++, trace_agent(timeline->process, allocation->agent)->index);
+    sorter_add(timeline->memory_changes, &change);
+}
+
+static void write_memory(struct timeline *timeline)
+{
+    struct counter {
+        perfetto_track track;
+        uint64_t in_use;
+    } *counters = must(calloc(timeline->process->agents.all.count, sizeof *counters));
+    for (const struct memory_change *change; (change = sorter_next(timeline->memory_changes));) {
+        struct counter *counter = &counters[change->device];
+        if (!counter->track)
+            counter->track = perfetto_add_counter(
+                timeline->writer, timeline_device_track(timeline, change->device), "Memory in use", "bytes");
+        counter->in_use = memory_change_apply(change, counter->in_use);
+        perfetto_put_count(timeline->writer, counter->track, change->time, (int64_t)counter->in_use);
+        timeline_count_written(timeline);
+    }
+    free(counters);
+}
+
+static void timeline_free(struct timeline *timeline)
+{
+    free(timeline->device_tracks);
+    free(timeline->symbol_names);
+    free(timeline->function_names);
+    free(timeline->scope_names);
+    sorter_free(timeline->host_events);
+    sorter_free(timeline->device_events);
+    sorter_free(timeline->range_links);
+    sorter_free(timeline->memory_changes);
+    map_free(&timeline->extra_flows);
+}
+
+int timeline_write(struct export_job *job, struct perfetto_writer *writer, struct trace_process *process,
+                   struct error *error)
+{
+#define WORD(name) .name = perfetto_intern(writer, #name)
+    const struct timeline_words words = {
+        WORD(call),         WORD(range),         WORD(mark),        WORD(kernel),      WORD(copy),
+        WORD(device_range), WORD(correlation),   WORD(unfinished),  WORD(dispatch),    WORD(grid_x),
+        WORD(grid_y),       WORD(grid_z),        WORD(workgroup_x), WORD(workgroup_y), WORD(workgroup_z),
+        WORD(lds_bytes),    WORD(scratch_bytes), WORD(graph),       WORD(graph_node),  WORD(bytes)};
+#undef WORD
+    struct timeline timeline = {
+        .job = job,
+        .writer = writer,
+        .words = &words,
+        .process = process,
+        .track = perfetto_add_process(writer, process->pid, process->command),
+        .device_tracks = must(calloc(process->agents.all.count, sizeof(perfetto_track))),
+        .symbol_names = must(calloc(process->symbols.all.count, sizeof(perfetto_name))),
+        .function_names = must(calloc(process->functions.all.count, sizeof(perfetto_name))),
+        .scope_names = must(calloc(process->scopes.all.count, sizeof(perfetto_name))),
+        .host_events = sorter_create(sizeof(struct host_event), SORTER_BATCH_BYTES),
+        .device_events = sorter_create(sizeof(struct device_event), SORTER_BATCH_BYTES),
+        .range_links = sorter_create(sizeof(struct range_link), SORTER_BATCH_BYTES),
+        .memory_changes = sorter_create(sizeof(struct memory_change), SORTER_BATCH_BYTES),
+        .scan_start = job->summary->trace->scanned_bytes};
+    const struct trace_visitor visitor = {.context = &timeline,
+                                          .call = gather_call,
+                                          .kernel = gather_kernel,
+                                          .copy = gather_copy,
+                                          .allocation = gather_allocation,
+                                          .range = gather_range,
+                                          .progress = show_progress};
+    const int status = trace_scan(job->summary->trace, process, &visitor, error);
+    if (status == 0) {
+        /* Calls first, so that a flow starts before it ends even where the times are equal. */
+        timeline_write_threads(&timeline);
+        timeline_write_streams(&timeline);
+        write_memory(&timeline);
+    }
+    timeline_free(&timeline);
+    return status;
+}
