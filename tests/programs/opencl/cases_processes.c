@@ -95,7 +95,8 @@ static void *tick_until_done(void *rig)
 void case_fork_storm(char **words)
 {
     struct rig rig = rig_open(0);
-    rig_tick(&rig, ticked = 1);
+    rig_tick(&rig, 1);
+    ticked = 1;
     pthread_t threads[2];
     for (int i = 0; i < 2; i++)
         require(!pthread_create(&threads[i], NULL, tick_until_done, &rig));
