@@ -1,0 +1,29 @@
+"""Machines with simulated AMD GPUs, on which AMD's own ROCr and HIP run."""
+
+import os
+import sys
+
+import pytest
+from harness import PROGRAMS, ROOT, execute
+
+FOLDER = PROGRAMS / "amd"
+HSA_WORK = FOLDER / "hsa_work"
+HIP_WORK = FOLDER / "hip_work"
+FAULT_STATUS = 70
+FIRST_GPU_ID = 4242
+
+
+def machine(folder, *architectures, **variables):
+    """The variables that give a program these GPUs. Skips the test where the runtimes are absent."""
+    if not HSA_WORK.exists():
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("needs ROCr and HIP, which scripts/install-test-rocm gets with micromamba")
+    topology = folder / "-".join(["topology", *architectures]).replace("/", "_")
+    execute(sys.executable, "-S", ROOT / "tests/programs/amd/topology.py", topology, *architectures)
+    return {
+        "WAVETAP_KFD_TOPOLOGY": topology,
+        "LD_PRELOAD": FOLDER / "libsimulated_kfd.so",
+        "HSA_TOOLS_LIB": FOLDER / "libsimulated_kfd.so",
+        "ROCM_PATH": ROOT / ".deps/rocm",
+        **variables,
+    }

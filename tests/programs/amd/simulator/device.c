@@ -1,0 +1,82 @@
+#include "simulator.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct device device;
+
+void fault(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("simulated GPU fault: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    _exit(FAULT_STATUS);
+}
+
+const char *topology_folder(void)
+{
+    const char *folder = getenv("WAVETAP_KFD_TOPOLOGY");
+    if (!folder)
+        fault("WAVETAP_KFD_TOPOLOGY is not set");
+    return folder;
+}
+
+static int sparse_file_create(const char *name)
+{
+    const int file = memfd_create(name, MFD_CLOEXEC);
+    if (file < 0 || ftruncate(file, INT64_C(1) << 44))
+        fault("cannot create %s", name);
+    return file;
+}
+
+static void gpus_find(void)
+{
+    for (unsigned node = 0; device.gpu_count < MAX_GPUS; node++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/nodes/%u/gpu_id", topology_folder(), node);
+        FILE *file = fopen(path, "r");
+        if (!file)
+            return;
+        uint32_t id;
+        if (fscanf(file, "%" SCNu32, &id) == 1 && id)
+            device.gpu_ids[device.gpu_count++] = id;
+        fclose(file);
+    }
+}
+
+static void device_start(void)
+{
+    const char *microseconds = getenv("SIMULATED_KERNEL_US");
+    device.kernel_ns = 1000 * (microseconds ? strtoull(microseconds, NULL, 10) : 50);
+    device.kfd_file = sparse_file_create("simulated-kfd");
+    device.memory_file = sparse_file_create("simulated-memory");
+    gpus_find();
+}
+
+const struct device *device_get(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, device_start);
+    return &device;
+}
+
+unsigned gpu_index(uint32_t gpu_id)
+{
+    for (unsigned gpu = 0; gpu < device.gpu_count; gpu++)
+        if (device.gpu_ids[gpu] == gpu_id)
+            return gpu;
+    fault("there is no GPU with id %u", gpu_id);
+}
+
+uint64_t gpu_clock(unsigned gpu)
+{
+    return clock_now() / 10 + (gpu + 1) * UINT64_C(777000000000);
+}
