@@ -1,0 +1,82 @@
+#include "counters/yaml_document.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/param.h>
+
+/* libyaml takes time that grows with the square of the nesting, so it is fed in pieces and watched. */
+enum { MAX_NESTING = 64, PIECE_SIZE = 1024 };
+
+static struct {
+    __typeof__(yaml_parser_initialize) *parser_initialize;
+    __typeof__(yaml_parser_set_input) *parser_set_input;
+    __typeof__(yaml_parser_load) *parser_load;
+    __typeof__(yaml_parser_delete) *parser_delete;
+    __typeof__(yaml_document_delete) *document_delete;
+    bool is_open;
+} yaml;
+
+struct reader {
+    yaml_parser_t parser;
+    const char *rest;
+    size_t rest_size;
+};
+
+static void open_libyaml(void)
+{
+    void *library = dlopen("libyaml-0.so.2", RTLD_NOW | RTLD_LOCAL);
+#define BIND(name) (yaml.name = (__typeof__(yaml.name))dlsym(library, "yaml_" #name))
+    yaml.is_open = library && BIND(parser_initialize) && BIND(parser_set_input) && BIND(parser_load) &&
+                   BIND(parser_delete) && BIND(document_delete);
+    dlerror(); /* the program must not find our failures there */
+}
+
+static int read_piece(void *data, unsigned char *buffer, size_t capacity, size_t *size)
+{
+    struct reader *reader = data;
+    *size = MIN(MIN(capacity, PIECE_SIZE), reader->rest_size);
+    memcpy(buffer, reader->rest, *size);
+    reader->rest += *size;
+    reader->rest_size -= *size;
+    return reader->parser.flow_level <= MAX_NESTING;
+}
+
+static int refuse(const yaml_parser_t *parser, const char *label, struct error *error)
+{
+    if (parser->flow_level > MAX_NESTING)
+        return error_set(error, "%s:%zu: nested more than %d deep", label, parser->mark.line + 1,
+                         MAX_NESTING);
+    if (parser->error == YAML_READER_ERROR)
+        return error_set(error, "%s is not UTF-8 text: %s at byte %zu", label, parser->problem,
+                         parser->problem_offset);
+    return error_set(error, "%s:%zu:%zu: not valid YAML: %s", label, parser->problem_mark.line + 1,
+                     parser->problem_mark.column + 1, parser->problem ? parser->problem : "out of memory");
+}
+
+int yaml_for_each_document(const char *text, size_t size, const char *label, yaml_visitor *visit, void *data,
+                           struct error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_libyaml);
+    if (!yaml.is_open)
+        return error_set(error, "reading %s needs libyaml-0.so.2; install libyaml (Debian: libyaml-0-2)",
+                         label);
+    struct reader reader = {.rest = text, .rest_size = size};
+    if (!yaml.parser_initialize(&reader.parser))
+        return error_set(error, "out of memory");
+    yaml.parser_set_input(&reader.parser, read_piece, &reader);
+    int status = 0;
+    for (bool more = true; more && status == 0;) {
+        yaml_document_t document;
+        if (!yaml.parser_load(&reader.parser, &document)) {
+            status = refuse(&reader.parser, label, error);
+            break;
+        }
+        more = document.nodes.top != document.nodes.start;
+        status = more ? visit(&document, data) : 0;
+        yaml.document_delete(&document);
+    }
+    yaml.parser_delete(&reader.parser);
+    return status;
+}
