@@ -66,6 +66,9 @@ bool sdk_start(void);
  * `runtime` is an operation of RUNTIME_INITIALIZATION. */
 void sdk_runtime_started(int runtime, uint64_t version);
 
+/* Has the back ends polled now, without waiting for the next period. */
+void sdk_poll_soon(void);
+
 /* Offers a runtime's function tables to the tools that asked for them. */
 void sdk_offer_tables(rocprofiler_intercept_table_t type, uint64_t version, uint64_t instance, void **tables,
                       uint64_t count);

@@ -141,7 +141,7 @@ static int exec_listed(__typeof__(&execve) exec, const char *file, const char *f
     return exec(file, argv, environment_follows ? va_arg(rest, char **) : environ);
 }
 
-#define LISTED_EXEC(name, exec, environment_follows)                                \
+#define LISTED_EXEC(name, file, exec, environment_follows)                          \
     EXPORTED int name(const char *file, const char *arg, ...)                       \
     {                                                                               \
         va_list rest;                                                               \
@@ -151,6 +151,6 @@ static int exec_listed(__typeof__(&execve) exec, const char *file, const char *f
         return status;                                                              \
     }
 
-LISTED_EXEC(execl, execve, false)
-LISTED_EXEC(execle, execve, true)
-LISTED_EXEC(execlp, execvpe, false)
+LISTED_EXEC(execl, path, execve, false)
+LISTED_EXEC(execle, path, execve, true)
+LISTED_EXEC(execlp, file, execvpe, false)

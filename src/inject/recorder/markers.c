@@ -57,7 +57,8 @@ static inline uint64_t scope_of(struct recorder_thread *thread, uint64_t parent,
 
 static inline uint64_t thread_position(const struct recorder_thread *thread)
 {
-    return thread->ranges.count ? thread->ranges.items[thread->ranges.count - 1].position : 0;
+    const struct open_range *ranges = thread->ranges.items;
+    return ranges && thread->ranges.count ? ranges[thread->ranges.count - 1].position : 0;
 }
 
 static inline void publish_position(const struct recorder_thread *thread)

@@ -55,6 +55,12 @@ void sdk_runtime_started(int runtime, uint64_t version)
     runtime_announce(runtime, version);
 }
 
+void sdk_poll_soon(void)
+{
+    if (poller.running)
+        sem_post(&poller.wake);
+}
+
 rocprofiler_status_t wavetap_drain(uint32_t timeout_ms)
 {
     if (!poller.running)

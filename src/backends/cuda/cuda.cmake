@@ -1,0 +1,27 @@
+# Writes generated/cuda_API_operations.inc, the rows of a `struct operation` table, from CUPTI's list of
+# callback ids. CUPTI only ever appends to that list, so the numbers hold for every version.
+function(list_cuda_operations api)
+    set(header ${CUPTI_INCLUDE}/cupti_${api}_cbid.h)
+    set(pattern "TRACE_CBID_(_*cu[A-Za-z0-9_]+) *= *([0-9]+)")
+    file(STRINGS ${header} lines REGEX "${pattern}")
+    set(rows "")
+    foreach(line IN LISTS lines)
+        string(REGEX MATCH "${pattern}" match "${line}")
+        set(number ${CMAKE_MATCH_2})
+        string(REGEX REPLACE "_v[0-9][0-9][0-9][0-9]+$" "" name ${CMAKE_MATCH_1}) # the release that added it
+        if(name MATCHES "^cu(da)?(Launch|GraphLaunch|Memcpy|Memset)" AND NOT name MATCHES "HostFunc")
+            set(role SUBMITS)
+        elseif(name MATCHES "Synchronize")
+            set(role WAITS)
+        else()
+            set(role OTHER)
+        endif()
+        string(APPEND rows "[${number}] = {\"${name}\", WAVETAP_CALL_${role}},\n")
+    endforeach()
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/cuda_${api}_operations.inc CONTENT "${rows}")
+endfunction()
+
+if(WAVETAP_HAVE_CUDA)
+    list_cuda_operations(runtime)
+    list_cuda_operations(driver)
+endif()

@@ -1,0 +1,65 @@
+#include "backends/backend.h"
+
+#ifdef WAVETAP_HAVE_CUDA
+
+#include "backends/cuda/cupti_api.h"
+#include "backends/cuda/cupti_calls.h"
+#include "backends/cuda/cupti_operations.h"
+#include "backends/cuda/cupti_work.h"
+
+#include <stdatomic.h>
+
+static atomic_bool tracing;
+
+static int start_tracing(struct error *error)
+{
+    if (cupti_api_bind(error) < 0 || cuda_calls_subscribe(error) < 0 || cuda_work_start(error) < 0)
+        return -1;
+    tracing = true;
+    int version = 0;
+    cuda.DriverGetVersion(&version);
+    sdk_runtime_started(WAVETAP_RUNTIME_INITIALIZATION_CUDA, (uint64_t)version);
+    return 0;
+}
+
+/* The driver calls this inside cuInit, in the library that CUDA_INJECTION64_PATH names. */
+EXPORTED int InitializeInjection(void)
+{
+    static atomic_bool called;
+    struct error error;
+    if (!atomic_exchange(&called, true) && sdk_start() && start_tracing(&error) < 0)
+        notice_loss(1, "CUDA is not traced: %s", error.text);
+    return 1;
+}
+
+static void poll(void)
+{
+    if (tracing)
+        cuda_work_poll();
+}
+
+static void drain(uint64_t deadline)
+{
+    if (tracing)
+        cuda_work_drain(deadline);
+}
+
+/* A child cannot use its parent's CUDA, so nothing of ours that a lock guards is reached again. */
+static void after_fork(void)
+{
+    tracing = false;
+}
+
+const struct backend cuda_backend = {
+    .tables = cuda_operation_tables,
+    .table_count = CUDA_TABLE_COUNT,
+    .poll = poll,
+    .drain = drain,
+    .after_fork = after_fork,
+};
+
+#else
+
+const struct backend cuda_backend = {0};
+
+#endif

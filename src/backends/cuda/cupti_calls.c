@@ -1,0 +1,221 @@
+#include "backends/cuda/cupti_calls.h"
+
+#include "backends/cuda/cupti_api.h"
+#include "backends/cuda/cupti_kernels.h"
+#include "backends/cuda/cupti_launches.h"
+#include "backends/cuda/cupti_memory.h"
+#include "backends/cuda/cupti_operations.h"
+#include "backends/cuda/cupti_places.h"
+#include "backends/cuda/cupti_submissions.h"
+#include "backends/cuda/cupti_thread.h"
+#include "base/clock.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+static uint8_t effects[CUPTI_DRIVER_TRACE_CBID_SIZE]; /* each an enum cuda_effect that some tool needs */
+static bool announces_launches;
+static _Atomic uint64_t launched, submitted_otherwise;
+static atomic_int open_captures;
+
+uint64_t cuda_calls_launched(void)
+{
+    return launched;
+}
+
+uint64_t cuda_calls_submitted(void)
+{
+    return launched + submitted_otherwise;
+}
+
+static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *call,
+                          struct submission *submission)
+{
+    ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+    submission->ticket.dispatch_id = dispatch_next_id();
+    frame->must_run_kernel = !atomic_load_explicit(&open_captures, memory_order_relaxed);
+    frame->enqueued = unlikely(announces_launches) && submission->ticket.tracers &&
+                      cuda_launch_describe(frame->id, call, &frame->dispatch);
+    if (!frame->enqueued)
+        return;
+    frame->dispatch.base.dispatch_info.dispatch_id = submission->ticket.dispatch_id;
+    submission->kernel_id = frame->dispatch.base.dispatch_info.kernel_id;
+    dispatch_enqueued(&submission->ticket, ROCPROFILER_CALLBACK_PHASE_ENTER, &frame->dispatch);
+    frame->ticket = submission->ticket;
+}
+
+/* Even while no tool listens, so that work submitted in a pause is known to be nobody's. */
+static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enum cuda_effect effect)
+{
+    const cuMemcpy_params *addresses = call->functionParams;
+    struct submission submission; /* not zeroed: the ticket is large, and little of it is used */
+    submission.correlation = call->correlationId;
+    submission.has_many_records = effect == CUDA_LAUNCHES_MANY || effect == CUDA_COPIES_MANY;
+    submission.destination =
+        effect == CUDA_COPIES_BETWEEN_ADDRESSES || effect == CUDA_FILLS ? addresses->dst : 0;
+    submission.source = effect == CUDA_COPIES_BETWEEN_ADDRESSES ? addresses->src : 0;
+    if (effect == CUDA_LAUNCHES)
+        submit_kernel(frame, call, &submission);
+    else if (effect == CUDA_LAUNCHES_MANY)
+        ticket_open(&submission.ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+    else if (effect == CUDA_FILLS)
+        ticket_open(&submission.ticket, DOMAIN_MEMORY_SET, WAVETAP_MEMORY_SET_FILL);
+    else
+        ticket_open(&submission.ticket, DOMAIN_MEMORY_COPY, ROCPROFILER_MEMORY_COPY_NONE);
+    submissions_add(&submission);
+}
+
+static bool submits(enum cuda_effect effect)
+{
+    return effect >= CUDA_LAUNCHES && effect <= CUDA_FILLS;
+}
+
+static enum cuda_effect frame_effect(const struct cuda_frame *frame)
+{
+    return frame->domain == CUPTI_CB_DOMAIN_DRIVER_API && frame->id < COUNT_OF(effects) ? effects[frame->id]
+                                                                                        : CUDA_NO_EFFECT;
+}
+
+static void frame_enter(struct cuda_frame *frame, const CUpti_CallbackData *call)
+{
+    frame->payload = (wavetap_api_data_t){sizeof frame->payload, call->functionParams};
+    frame->must_run_kernel = frame->enqueued = false;
+    frame->traced = call_enter(&frame->call,
+                               frame->domain == CUPTI_CB_DOMAIN_DRIVER_API ? DOMAIN_CUDA_DRIVER_API
+                                                                           : DOMAIN_CUDA_RUNTIME_API,
+                               (int)frame->id, &frame->payload);
+    const enum cuda_effect effect = frame_effect(frame);
+    if (submits(effect))
+        submit(frame, call, effect);
+    else if (effect == CUDA_ALLOCATES_OR_FREES)
+        frame->start = clock_now();
+}
+
+static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
+{
+    frame->payload.retval = call->functionReturnValue ? *(const int *)call->functionReturnValue : 0;
+    const bool succeeded = frame->payload.retval == CUDA_SUCCESS;
+    const enum cuda_effect effect = frame_effect(frame);
+    if (frame->enqueued)
+        dispatch_enqueued(&frame->ticket, ROCPROFILER_CALLBACK_PHASE_EXIT, &frame->dispatch);
+    if (succeeded && submits(effect))
+        atomic_fetch_add_explicit(frame->must_run_kernel ? &launched : &submitted_otherwise, 1,
+                                  memory_order_relaxed);
+    else if (succeeded && effect == CUDA_ALLOCATES_OR_FREES)
+        cuda_memory_report(frame->id, call, frame->start);
+    else if (succeeded && effect == CUDA_BEGINS_CAPTURE)
+        open_captures++;
+    else if (effect == CUDA_ENDS_CAPTURE &&
+             (succeeded || frame->payload.retval == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED))
+        open_captures--;
+    if (frame->traced)
+        call_exit(&frame->call);
+}
+
+static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    struct cuda_thread *thread = cuda_thread();
+    if (!thread || thread->own_calls)
+        return;
+    if (call->callbackSite == CUPTI_API_ENTER) {
+        if (thread->depth++ >= CUDA_MAX_NESTING) {
+            notice_loss(1, "CUDA calls nested more than %d deep were left out", CUDA_MAX_NESTING);
+            return;
+        }
+        struct cuda_frame *frame = &thread->frames[thread->depth - 1];
+        frame->domain = domain;
+        frame->id = id;
+        frame_enter(frame, call);
+    } else if (thread->depth > CUDA_MAX_NESTING) {
+        thread->depth--;
+    } else if (thread->depth) {
+        /* The call that started CUDA, and so this back end, has an exit and no entry. */
+        struct cuda_frame *frame = &thread->frames[thread->depth - 1];
+        if (frame->domain == domain && frame->id == id) {
+            frame_exit(frame, call);
+            thread->depth--;
+        }
+    }
+}
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        cuda_module_loaded(resource);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        cuda_module_unloading(resource);
+    else if (id == CUPTI_CBID_RESOURCE_STREAM_CREATED)
+        cuda_stream_announce(ROCPROFILER_HIP_STREAM_CREATE, resource);
+    else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)
+        cuda_stream_announce(ROCPROFILER_HIP_STREAM_DESTROY, resource);
+}
+
+static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    const int program_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        on_call(domain, id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_STATE)
+        notice_loss(1, "CUPTI failed, and CUDA is not traced from here on: %s",
+                    ((const CUpti_StateData *)data)->notification.message ?: "it gives no cause");
+    errno = program_errno;
+}
+
+static bool is_needed(enum cuda_effect effect)
+{
+    const bool kernels = sdk_configured(DOMAIN_KERNEL_DISPATCH, ANY_OPERATION);
+    const bool copies =
+        sdk_configured(DOMAIN_MEMORY_COPY, ANY_OPERATION) || sdk_configured(DOMAIN_MEMORY_SET, ANY_OPERATION);
+    switch (effect) {
+    case CUDA_NO_EFFECT:
+        return false;
+    case CUDA_LAUNCHES:
+    case CUDA_BEGINS_CAPTURE:
+    case CUDA_ENDS_CAPTURE:
+        return kernels;
+    case CUDA_LAUNCHES_MANY:
+        return kernels || copies;
+    case CUDA_ALLOCATES_OR_FREES:
+        return sdk_configured(DOMAIN_MEMORY_ALLOCATION, ANY_OPERATION);
+    default:
+        return copies;
+    }
+}
+
+/* An older CUPTI refuses the ids that it does not know, and its programs cannot make those calls. */
+static void enable_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
+                         const struct operation_table *table)
+{
+    for (CUpti_CallbackId id = 0; id < table->count; id++) {
+        const enum cuda_effect effect =
+            domain == CUPTI_CB_DOMAIN_DRIVER_API ? cuda_effect_of(id) : CUDA_NO_EFFECT;
+        if (is_needed(effect))
+            effects[id] = effect;
+        if (is_needed(effect) || (table->operations[id].name && sdk_configured(table->domain, (int)id)))
+            cupti.EnableCallback(1, subscriber, domain, id);
+    }
+}
+
+int cuda_calls_subscribe(struct error *error)
+{
+    CUpti_SubscriberHandle subscriber;
+    if (cupti_check(cupti.Subscribe(&subscriber, on_callback, NULL), "follow CUDA's calls", error) < 0)
+        return -1;
+    announces_launches = sdk_configured(DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+    enable_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, &cuda_operation_tables[CUDA_RUNTIME_TABLE]);
+    enable_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, &cuda_operation_tables[CUDA_DRIVER_TABLE]);
+
+    const CUpti_CallbackDomain resources = CUPTI_CB_DOMAIN_RESOURCE;
+    if (sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION)) {
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    }
+    if (sdk_configured(DOMAIN_HIP_STREAM, ANY_OPERATION)) {
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_STREAM_CREATED);
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
+    }
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+    return 0;
+}

@@ -1,0 +1,139 @@
+#include "backends/cuda/cupti_kernels.h"
+
+#include "backends/cuda/cupti_places.h"
+#include "backends/events.h"
+#include "base/array.h"
+#include "base/hash.h"
+#include "base/map.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef ARRAY(uint64_t) id_list;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map code_object_by_module;
+
+/* A kernel's record names no module, so it is taken to be from the latest that has a function of its name. */
+static struct map code_object_by_name;
+static struct map symbol_by_kernel;
+static id_list unloading, unloaded;
+
+static uint64_t name_key(const char *name, size_t size, uint32_t device)
+{
+    return hash_bytes(name, size, device) >> 1;
+}
+
+/* The section's bytes, or NULL if it does not lie inside the image. */
+static const char *section_read(const CUpti_ModuleResourceData *image, const Elf64_Ehdr *header, size_t index,
+                                Elf64_Shdr *section)
+{
+    const size_t size = image->cubinSize;
+    if (index >= header->e_shnum || header->e_shoff > size ||
+        (index + 1) * sizeof *section > size - header->e_shoff)
+        return NULL;
+    memcpy(section, image->pCubin + header->e_shoff + index * sizeof *section, sizeof *section);
+    return section->sh_offset <= size && section->sh_size <= size - section->sh_offset
+               ? image->pCubin + section->sh_offset
+               : NULL;
+}
+
+static void learn_function_names(const CUpti_ModuleResourceData *image, uint32_t device, uint64_t code_object)
+{
+    Elf64_Ehdr header;
+    if (image->cubinSize < sizeof header || memcmp(image->pCubin, ELFMAG, SELFMAG) != 0)
+        return;
+    memcpy(&header, image->pCubin, sizeof header);
+    for (size_t i = 0; i < header.e_shnum; i++) {
+        Elf64_Shdr table, strings;
+        const char *symbols = section_read(image, &header, i, &table);
+        const char *names = symbols && table.sh_type == SHT_SYMTAB
+                                ? section_read(image, &header, table.sh_link, &strings)
+                                : NULL;
+        for (size_t j = 0; names && j < table.sh_size / sizeof(Elf64_Sym); j++) {
+            Elf64_Sym symbol;
+            memcpy(&symbol, symbols + j * sizeof symbol, sizeof symbol);
+            if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_name >= strings.sh_size)
+                continue;
+            const char *name = names + symbol.st_name;
+            map_set(&code_object_by_name,
+                    name_key(name, strnlen(name, strings.sh_size - symbol.st_name), device), code_object);
+        }
+    }
+}
+
+void cuda_module_loaded(const CUpti_ResourceData *resource)
+{
+    const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+    const uint32_t device = cuda_device_of(resource->context);
+    char uri[96];
+    snprintf(uri, sizeof uri, "memory://%d#offset=0x%" PRIxPTR "&size=%zu", getpid(),
+             (uintptr_t)module->pCubin, module->cubinSize);
+    const uint64_t id = code_object_loaded(&(rocprofiler_callback_tracing_code_object_load_data_t){
+        .agent_id = cuda_agent(device),
+        .uri = uri,
+        .storage_type = ROCPROFILER_CODE_OBJECT_STORAGE_TYPE_MEMORY,
+        .memory_base = (uintptr_t)module->pCubin,
+        .memory_size = module->cubinSize,
+    });
+    pthread_mutex_lock(&lock);
+    map_set(&code_object_by_module, module->moduleId, id);
+    learn_function_names(module, device, id);
+    pthread_mutex_unlock(&lock);
+}
+
+void cuda_module_unloading(const CUpti_ResourceData *resource)
+{
+    const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+    pthread_mutex_lock(&lock);
+    uint64_t *id = array_push(&unloading);
+    if (id)
+        *id = map_take(&code_object_by_module, module->moduleId);
+    pthread_mutex_unlock(&lock);
+}
+
+void cuda_modules_mark_unloaded(void)
+{
+    pthread_mutex_lock(&lock);
+    unloaded = unloading;
+    unloading = (id_list){0};
+    pthread_mutex_unlock(&lock);
+}
+
+void cuda_modules_report_unloaded(void)
+{
+    array_for_each(id, &unloaded)
+        code_object_unloaded(*id);
+    array_free(&unloaded);
+}
+
+rocprofiler_kernel_id_t cuda_kernel_id(const struct cuda_kernel *kernel)
+{
+    const char *name = kernel->name ? kernel->name : "(unnamed)";
+    const uint64_t name_hash = name_key(name, strlen(name), kernel->device);
+    pthread_mutex_lock(&lock);
+    const uint64_t code_object = map_get(&code_object_by_name, name_hash);
+    const uint64_t identity[] = {name_hash, code_object, kernel->registers, kernel->static_shared_bytes};
+    const uint64_t key = hash_bytes(identity, sizeof identity, 0) >> 1;
+    rocprofiler_kernel_id_t id = map_get(&symbol_by_kernel, key);
+    pthread_mutex_unlock(&lock);
+    if (likely(id))
+        return id;
+
+    /* Two threads may both get here, and then the kernel has two symbols, which are equally right. */
+    id = kernel_symbol_registered(&(rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t){
+        .code_object_id = code_object,
+        .kernel_name = name,
+        .group_segment_size = kernel->static_shared_bytes,
+        .private_segment_size = kernel->local_bytes,
+        .arch_vgpr_count = kernel->registers,
+    });
+    pthread_mutex_lock(&lock);
+    map_set(&symbol_by_kernel, key, id);
+    pthread_mutex_unlock(&lock);
+    return id;
+}

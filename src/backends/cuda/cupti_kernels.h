@@ -1,0 +1,23 @@
+/* Modules as code objects, and kernels as their symbols. Thread-safe. */
+#pragma once
+
+#include <wavetap/sdk.h>
+
+#include <cupti.h>
+
+void cuda_module_loaded(const CUpti_ResourceData *resource);
+
+/* Only notes it, since records of the module's kernels may still be on their way. */
+void cuda_module_unloading(const CUpti_ResourceData *resource);
+
+/* Call the first before collecting records, and the second after, on the polling thread. */
+void cuda_modules_mark_unloaded(void);
+void cuda_modules_report_unloaded(void);
+
+struct cuda_kernel {
+    const char *name;
+    uint32_t device, registers, static_shared_bytes, local_bytes;
+};
+
+/* Registers the symbol on first use: a library may hold 100,000 kernels and launch ten. */
+rocprofiler_kernel_id_t cuda_kernel_id(const struct cuda_kernel *kernel);

@@ -1,0 +1,172 @@
+#include "backends/cuda/cupti_records.h"
+
+#include "backends/agents.h"
+#include "backends/cuda/cupti_kernels.h"
+#include "backends/cuda/cupti_launches.h"
+#include "backends/cuda/cupti_places.h"
+#include "backends/cuda/cupti_submissions.h"
+
+typedef CUpti_ActivityKernel9 kernel_activity;
+typedef CUpti_ActivityMemcpy5 copy_activity;
+typedef CUpti_ActivityMemcpyPtoP4 peer_copy_activity;
+typedef CUpti_ActivityMemset4 fill_activity;
+
+/* All four keep their times in the same place. */
+#define HAS_TIMES_OF_COPY(type)                                 \
+    (offsetof(type, start) == offsetof(copy_activity, start) && \
+     offsetof(type, end) == offsetof(copy_activity, end))
+_Static_assert(HAS_TIMES_OF_COPY(kernel_activity) && HAS_TIMES_OF_COPY(peer_copy_activity) &&
+                   HAS_TIMES_OF_COPY(fill_activity),
+               "a record's times have moved");
+
+struct cuda_record_counts cuda_record_counts;
+
+#define DETAILS_OF(record) details_of((record)->streamId, (record)->graphId, (record)->graphNodeId)
+
+static wavetap_work_details_t details_of(uint32_t stream, uint32_t graph, uint64_t node)
+{
+    wavetap_work_details_t details = cuda_place(stream);
+    details.graph_id = graph;
+    details.graph_node_id = graph ? (uint32_t)node : 0; /* its high half repeats the graph's id */
+    return details;
+}
+
+static void report_kernel(const kernel_activity *record)
+{
+    struct submission *submission = submissions_find(record->correlationId);
+    const struct submission *launch = submission && submission->ticket.dispatch_id ? submission : NULL;
+    const rocprofiler_dim3_t block = {record->blockX, record->blockY, record->blockZ};
+    const struct cuda_kernel kernel = {record->name, record->deviceId, record->registersPerThread,
+                                       record->staticSharedMemory, record->localMemoryPerThread};
+    const wavetap_work_details_t details = DETAILS_OF(record);
+    wavetap_dispatch_data_t data = {
+        .base.start_timestamp = record->start,
+        .base.end_timestamp = record->end,
+        .base.dispatch_info =
+            {
+                .agent_id = cuda_agent(record->deviceId),
+                .queue_id = details.queue_id,
+                .kernel_id = launch && launch->kernel_id ? launch->kernel_id : cuda_kernel_id(&kernel),
+                .dispatch_id = launch ? launch->ticket.dispatch_id : dispatch_next_id(),
+                .private_segment_size = record->localMemoryPerThread,
+                .group_segment_size = record->staticSharedMemory + record->dynamicSharedMemory,
+                .workgroup_size = block,
+                .grid_size =
+                    cuda_grid_size((rocprofiler_dim3_t){record->gridX, record->gridY, record->gridZ}, block),
+            },
+        .details = details,
+    };
+    dispatch_completed(submission ? &submission->ticket : NULL, &data);
+}
+
+/* The three kinds of record that move bytes name their fields alike. */
+#define TRANSFER_OF(record, destination, source)     \
+    (wavetap_copy_data_t)                            \
+    {                                                \
+        .base = {.start_timestamp = (record)->start, \
+                 .end_timestamp = (record)->end,     \
+                 .dst_agent_id = (destination),      \
+                 .src_agent_id = (source),           \
+                 .bytes = (record)->bytes},          \
+        .details = DETAILS_OF(record)                \
+    }
+
+static void report_transfer(uint32_t correlation, enum domain domain, int operation,
+                            wavetap_copy_data_t *data)
+{
+    struct submission *submission = submissions_find(correlation);
+    if (submission && !submission->ticket.dispatch_id) {
+        data->base.dst_address.value = submission->destination;
+        data->base.src_address.value = submission->source;
+    }
+    copy_completed(submission ? &submission->ticket : NULL, domain, operation, data);
+}
+
+static rocprofiler_memory_copy_operation_t direction_of(CUpti_ActivityMemcpyKind kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+        return ROCPROFILER_MEMORY_COPY_HOST_TO_HOST;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+        return ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+        return ROCPROFILER_MEMORY_COPY_DEVICE_TO_HOST;
+    default:
+        return ROCPROFILER_MEMORY_COPY_DEVICE_TO_DEVICE;
+    }
+}
+
+static void report_copy(const copy_activity *record)
+{
+    const rocprofiler_memory_copy_operation_t direction = direction_of(record->copyKind);
+    const rocprofiler_agent_id_t host = agent_host()->id, device = cuda_agent(record->deviceId);
+    const bool within_host = direction == ROCPROFILER_MEMORY_COPY_HOST_TO_HOST;
+    report_transfer(
+        record->correlationId, DOMAIN_MEMORY_COPY, direction,
+        &TRANSFER_OF(record,
+                     within_host || direction == ROCPROFILER_MEMORY_COPY_DEVICE_TO_HOST ? host : device,
+                     within_host || direction == ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE ? host : device));
+}
+
+static void report_peer_copy(const peer_copy_activity *record)
+{
+    report_transfer(record->correlationId, DOMAIN_MEMORY_COPY, ROCPROFILER_MEMORY_COPY_DEVICE_TO_DEVICE,
+                    &TRANSFER_OF(record, cuda_agent(record->dstDeviceId), cuda_agent(record->srcDeviceId)));
+}
+
+static void report_fill(const fill_activity *record)
+{
+    report_transfer(record->correlationId, DOMAIN_MEMORY_SET, WAVETAP_MEMORY_SET_FILL,
+                    &TRANSFER_OF(record, cuda_agent(record->deviceId), (rocprofiler_agent_id_t){0}));
+}
+
+/* 0 for a kind that another user of CUPTI has turned on. */
+static size_t least_size(CUpti_ActivityKind kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return sizeof(kernel_activity);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return sizeof(copy_activity);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return sizeof(peer_copy_activity);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        return sizeof(fill_activity);
+    default:
+        return 0;
+    }
+}
+
+static bool ran_between(const CUpti_Activity *record, uint64_t since, uint64_t until)
+{
+    const copy_activity *times = (const copy_activity *)record;
+    return since <= times->start && times->start <= times->end && times->end <= until;
+}
+
+size_t cuda_record_finished(const CUpti_Activity *record, size_t room, uint64_t since, uint64_t now)
+{
+    const size_t size = least_size(__atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE));
+    return size && size <= room && ran_between(record, since, now) ? size : 0;
+}
+
+void cuda_record_report(const CUpti_Activity *record)
+{
+    const bool is_kernel =
+        record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || record->kind == CUPTI_ACTIVITY_KIND_KERNEL;
+    if (!least_size(record->kind))
+        return;
+    cuda_record_counts.launches += is_kernel && !((const kernel_activity *)record)->graphId;
+    if (!ran_between(record, 1, UINT64_MAX))
+        cuda_record_counts.unfinished++;
+    else if (is_kernel)
+        report_kernel((const kernel_activity *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        report_copy((const copy_activity *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        report_peer_copy((const peer_copy_activity *)record);
+    else
+        report_fill((const fill_activity *)record);
+}

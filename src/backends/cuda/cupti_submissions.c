@@ -1,0 +1,125 @@
+#include "backends/cuda/cupti_submissions.h"
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/map.h"
+
+#include <pthread.h>
+#include <string.h>
+
+/* A launch only appends to the inbox; the polling thread does the hashing.
+ *
+ * Nothing says when a graph's last record has come, and a captured or failed call has none. So submissions
+ * are kept in two generations, and the older is dropped whole when the younger has grown to a size far
+ * beyond any queue's depth, and is older than the longest wait for a finished record. */
+enum { GENERATION_SIZE = 1 << 14 };
+#define GENERATION_AGE (500 * NS_PER_MS)
+
+struct inbox {
+    char *items;
+    size_t count, capacity;
+};
+
+static pthread_mutex_t inbox_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct inbox inbox, spare_inbox;
+static struct map young, old; /* from a correlation id to an allocated submission */
+static uint64_t young_since;
+static struct submission *latest; /* out of both; a copy by way of the host has two records in a row */
+
+static size_t submission_size(void)
+{
+    return offsetof(struct submission, ticket) + ticket_size();
+}
+
+static void submission_lose(struct submission *submission)
+{
+    notice("some CUDA work is not tied to its call, because memory ran out");
+    ticket_close(&submission->ticket);
+}
+
+void submissions_add(struct submission *submission)
+{
+    const size_t size = submission_size();
+    pthread_mutex_lock(&inbox_lock);
+    void *place = likely(inbox.count < inbox.capacity)
+                      ? inbox.items + inbox.count++ * size
+                      : array_reach_item(&inbox.items, &inbox.count, &inbox.capacity, size, inbox.count);
+    if (place)
+        memcpy(place, submission, size);
+    pthread_mutex_unlock(&inbox_lock);
+    if (!place)
+        submission_lose(submission);
+}
+
+static void submission_free(struct submission *submission)
+{
+    if (submission)
+        ticket_close(&submission->ticket);
+    free(submission);
+}
+
+static void generation_drop(struct map *generation)
+{
+    map_for_each(slot, generation)
+        submission_free((struct submission *)slot->value);
+    map_free(generation);
+}
+
+void submissions_collect(void)
+{
+    pthread_mutex_lock(&inbox_lock);
+    const struct inbox taken = inbox;
+    inbox = spare_inbox;
+    pthread_mutex_unlock(&inbox_lock);
+
+    const size_t size = submission_size();
+    for (size_t i = 0; i < taken.count; i++) {
+        struct submission *added = (struct submission *)(taken.items + i * size), *kept = malloc(size);
+        uint64_t *place = kept ? map_reach(&young, added->correlation) : NULL;
+        if (place) {
+            submission_free((struct submission *)*place);
+            *place = (uintptr_t)memcpy(kept, added, size);
+        } else {
+            submission_lose(added);
+            free(kept);
+        }
+    }
+    spare_inbox = (struct inbox){taken.items, 0, taken.capacity};
+}
+
+static struct submission *generation_find(struct map *generation, uint32_t correlation)
+{
+    struct submission *found = (struct submission *)map_get(generation, correlation);
+    if (found && !found->has_many_records) {
+        map_take(generation, correlation);
+        submission_free(latest);
+        latest = found;
+    }
+    return found;
+}
+
+struct submission *submissions_find(uint32_t correlation)
+{
+    if (latest && latest->correlation == correlation)
+        return latest;
+    return generation_find(&young, correlation) ?: generation_find(&old, correlation);
+}
+
+void submissions_settle(void)
+{
+    submission_free(latest);
+    latest = NULL;
+    if (young.count >= GENERATION_SIZE && clock_now() - young_since >= GENERATION_AGE) {
+        young_since = clock_now();
+        generation_drop(&old);
+        old = young;
+        young = (struct map){0};
+    }
+}
+
+void submissions_close_all(void)
+{
+    submissions_settle();
+    generation_drop(&old);
+    generation_drop(&young);
+}

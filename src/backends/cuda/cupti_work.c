@@ -1,0 +1,114 @@
+#include "backends/cuda/cupti_work.h"
+
+#include "backends/cuda/cupti_api.h"
+#include "backends/cuda/cupti_buffers.h"
+#include "backends/cuda/cupti_calls.h"
+#include "backends/cuda/cupti_kernels.h"
+#include "backends/cuda/cupti_records.h"
+#include "backends/cuda/cupti_submissions.h"
+#include "base/clock.h"
+
+/* Full buffers wake the polling thread more often than this, and need no flush. */
+#define FLUSH_PERIOD (90 * NS_PER_MS)
+
+static bool recording;
+static uint64_t last_flush, submitted_at_last_drain;
+static uint64_t explained_launches; /* launches with no record, whose loss has been told */
+
+static uint64_t timestamp(void)
+{
+    return clock_now();
+}
+
+static void set_flag(CUpti_ActivityAttribute attribute, uint8_t value)
+{
+    size_t size = sizeof value;
+    cupti.ActivitySetAttribute(attribute, &size, &value); /* where it is unknown, the default is as wanted */
+}
+
+int cuda_work_start(struct error *error)
+{
+    static const struct {
+        enum domain domain;
+        CUpti_ActivityKind kind;
+    } kinds[] = {
+        {DOMAIN_KERNEL_DISPATCH, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
+        {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY},
+        {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY2},
+        {DOMAIN_MEMORY_SET, CUPTI_ACTIVITY_KIND_MEMSET},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        recording |= sdk_configured(kinds[i].domain, ANY_OPERATION);
+    if (!recording)
+        return 0;
+
+    /* With a buffer for each thread, one stuck kernel holds back the thread's work on every stream. */
+    set_flag(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, false);
+    set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
+    CUptiResult result = cupti.ActivityRegisterTimestampCallback(timestamp);
+    result = result ?: cupti.ActivityRegisterCallbacks(cuda_buffer_lend, cuda_buffer_take_back);
+    for (size_t i = 0; i < COUNT_OF(kinds) && !result; i++) {
+        if (sdk_configured(kinds[i].domain, ANY_OPERATION))
+            result = cupti.ActivityEnable(kinds[i].kind);
+    }
+    recording = result == CUPTI_SUCCESS;
+    return cupti_check(result, "record device work", error);
+}
+
+static void report_losses(const char *why_unfinished)
+{
+    size_t dropped = 0;
+    cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    if (dropped)
+        notice_loss(dropped, "CUPTI dropped records of device work for lack of memory");
+    explained_launches += dropped;
+
+    if (cuda_record_counts.unfinished)
+        notice_loss(cuda_record_counts.unfinished, "%s", why_unfinished);
+    cuda_record_counts.unfinished = 0;
+}
+
+static void collect(uint32_t flush_flags)
+{
+    cuda_modules_mark_unloaded();
+    if (recording) {
+        last_flush = clock_now();
+        cupti.ActivityFlushAll(flush_flags);
+        cuda_buffers_read_returned();
+        cuda_buffers_read_held();
+        report_losses(flush_flags ? "CUDA work that had not finished when the program ended is left out"
+                                  : "CUDA work without valid times is left out: a kernel may have faulted");
+    }
+    cuda_modules_report_unloaded();
+}
+
+void cuda_work_poll(void)
+{
+    if (clock_now() - last_flush >= FLUSH_PERIOD)
+        collect(0);
+    else
+        cuda_buffers_read_returned();
+    submissions_settle();
+}
+
+void cuda_work_drain(uint64_t deadline)
+{
+    /* The last drain may come after CUDA has shut down, so it must not be touched without cause. */
+    const uint64_t launched = cuda_calls_launched(), submitted = cuda_calls_submitted();
+    if (!recording || (submitted == submitted_at_last_drain && !cuda_buffers_any_lent()))
+        return;
+    submitted_at_last_drain = submitted;
+
+    submissions_collect();
+    for (collect(0); cuda_buffers_any_lent() && clock_now() < deadline; collect(0))
+        clock_sleep(NS_PER_MS);
+    collect(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    submissions_close_all();
+
+    const uint64_t accounted = cuda_record_counts.launches + explained_launches;
+    if (launched > accounted) {
+        explained_launches += launched - accounted;
+        notice_loss(launched - accounted, "CUPTI gave no record of some kernels: another profiler, such as "
+                                          "torch.profiler, may have taken it over; run without that one");
+    }
+}

@@ -1,0 +1,75 @@
+"""The CUDA back end on callbacks and activity records that were captured on an H100."""
+
+import signal
+
+import pytest
+from cuda_expectations import ADD_ONE, MIXED_KERNELS, check_mixed
+from harness import BUILD, PROGRAMS, ROOT
+
+pytestmark = pytest.mark.skipif(not (PROGRAMS / "cuda_replay").exists(), reason="built without CUDA's headers")
+
+
+@pytest.fixture(params=[12, 13])
+def replay(request, record):
+    capture = ROOT / f"tests/fixtures/cuda/mixed-{request.param}.txt"
+
+    def play(*words, **keywords):
+        return record(PROGRAMS / "cuda_replay", capture, *words, **keywords)
+
+    return play
+
+
+def test_reads_every_kind_of_record(replay):
+    check_mixed(replay())
+
+
+def test_counts_stay_exact_over_many_buffers(replay):
+    trace = replay("none", 2000)
+    assert trace.calls("kernels") == {name: 2000 * calls for name, calls in MIXED_KERNELS.items()}
+    assert trace.report()["complete"]
+    assert all(row["Correlation_Id"] != "0" for row in trace.rows("kernel_trace"))
+
+
+def test_a_kill_keeps_the_work_on_both_sides_of_a_stuck_kernel(replay):
+    trace = replay("killed", status=-signal.SIGKILL)
+    assert trace.calls("kernels") == {ADD_ONE: 3, "tick": 4}
+    assert sum(trace.calls("copies").values()) == 6
+    assert "cut short" in trace.result.stderr
+
+
+def test_work_left_running_is_lost_once_and_the_rest_reported_once(replay):
+    trace = replay("unfinished")
+    assert (trace.calls("kernels"), trace.report()["dropped"]) == ({ADD_ONE: 3, "tick": 4}, 1)
+    assert "had not finished" in trace.result.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "dropped", "cause"),
+    [("dropping", 14, "CUPTI dropped"), ("silent", 4, "torch.profiler"), ("taken", 1, "another profiler")],
+)
+def test_missing_records_are_counted_and_explained(replay, fault, dropped, cause):
+    trace = replay(fault)
+    assert (trace.report()["complete"], trace.report()["dropped"]) == (False, dropped)
+    assert cause in trace.result.stderr
+
+
+def test_work_submitted_while_paused_is_left_out(replay):
+    trace = replay(options=["--selected-regions"])
+    assert (trace.calls("kernels"), trace.report()["dropped"]) == ({}, 0)
+
+
+def test_a_kernel_knows_its_code_object(replay):
+    trace = replay(env={"ROCP_TOOL_LIBRARIES": BUILD / "tests/cuda/libtool.so"})
+    lines = [line.split() for line in trace.result.stdout.splitlines()]
+    objects = {line[1] for line in lines if line[0] == "object"}
+    owners = {line[3]: line[2] for line in lines if line[0] == "symbol"}
+    assert {"spin", "tick"} < owners.keys()
+    assert set(owners.values()) <= objects
+
+
+def test_nvtx_feeds_the_markers(record):
+    trace = record(PROGRAMS / "nvtx_ranges")
+    assert trace.result.stdout == "0 1 0 -1\n"
+    assert trace.calls("ranges") == dict.fromkeys(["narrow", "wide é", "library:registered", "started"], 1)
+    assert trace.calls("marks") == {"mark": 1}
+    assert trace.report()["missing"] == []

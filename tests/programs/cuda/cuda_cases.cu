@@ -1,0 +1,213 @@
+// Known CUDA work. Usage: cuda_cases CASE [COUNT]
+#include <nvtx3/nvToolsExt.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+#define CHECK(call) ((call) == cudaSuccess ? (void)0 : (fprintf(stderr, "%s failed\n", #call), exit(99)))
+
+const long MS = 1000000;
+
+extern "C" __global__ void tick()
+{
+}
+
+extern "C" __global__ void spin(long ns)
+{
+    long start, now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+    do
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    while (now - start < ns);
+}
+
+extern "C" __global__ void fault(int *nowhere)
+{
+    *nowhere = 1;
+}
+
+template <typename T> __global__ void add_one(T *values)
+{
+    __shared__ T stage[128];
+    stage[threadIdx.x] = values[blockIdx.x * 128 + threadIdx.x];
+    __syncthreads();
+    values[blockIdx.x * 128 + 127 - threadIdx.x] = stage[127 - threadIdx.x] + 1;
+}
+
+static cudaStream_t new_stream()
+{
+    cudaStream_t stream;
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
+}
+
+template <typename Work> static cudaGraphExec_t capture(cudaStream_t stream, Work work)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    work();
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&runnable, graph, 0));
+    return runnable;
+}
+
+// One of everything; tests/e2e/cuda_expectations.py says what must be seen.
+static void mixed(int)
+{
+    float *host, *device, *second;
+    CHECK(cudaMallocHost(&host, 4096));
+    CHECK(cudaMalloc(&device, 8192));
+    CHECK(cudaMalloc(&second, 16384));
+    memset(host, 0, 4096);
+
+    nvtxRangePushA("outer");
+    CHECK(cudaMemset(second, 0, 16384));
+    CHECK(cudaMemcpy(device, host, 4096, cudaMemcpyHostToDevice));
+    nvtxRangePushA("inner");
+    for (int i = 0; i < 3; i++)
+        add_one<<<8, 128, 256>>>(device);
+    nvtxRangePop();
+    CHECK(cudaMemcpy(second, device, 2048, cudaMemcpyDeviceToDevice));
+    CHECK(cudaMemcpy(host, second, 1024, cudaMemcpyDeviceToHost));
+    nvtxRangePop();
+
+    tick<<<1, 4096>>>(); // too large a block: it fails, and is no kernel
+    cudaGetLastError();
+    cudaStream_t stream = new_stream();
+    spin<<<dim3(2, 3, 4), dim3(4, 2, 1), 0, stream>>>(5 * MS);
+    cudaGraphExec_t graph = capture(stream, [&] {
+        tick<<<1, 32, 0, stream>>>();
+        CHECK(cudaMemsetAsync(second, 0, 512, stream));
+        tick<<<1, 32, 0, stream>>>();
+    });
+    for (int i = 0; i < 2; i++)
+        CHECK(cudaGraphLaunch(graph, stream));
+    CHECK(cudaStreamSynchronize(stream));
+    printf("%g\n", host[5]);
+    CHECK(cudaStreamDestroy(stream));
+    CHECK(cudaFree(device));
+    CHECK(cudaFree(second));
+    CHECK(cudaFreeHost(host));
+}
+
+static void ticks(int count, cudaStream_t stream = 0)
+{
+    for (int i = 0; i < count; i++)
+        tick<<<1, 32, 0, stream>>>();
+    CHECK(cudaStreamSynchronize(stream));
+}
+
+static void threads(int count)
+{
+    std::vector<std::thread> workers;
+    for (int i = 0; i < 4; i++)
+        workers.emplace_back([=] { ticks(count, new_stream()); });
+    for (std::thread &worker : workers)
+        worker.join();
+}
+
+static void print_peak_memory()
+{
+    rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("peak_kib=%ld\n", usage.ru_maxrss);
+}
+
+static void storm(int count)
+{
+    ticks(count);
+    print_peak_memory();
+}
+
+static void graph_storm(int count)
+{
+    cudaStream_t stream = new_stream();
+    cudaGraphExec_t graph = capture(stream, [&] {
+        for (int i = 0; i < 100; i++)
+            tick<<<1, 32, 0, stream>>>();
+    });
+    for (int i = 0; i < count / 100; i++)
+        CHECK(cudaGraphLaunch(graph, stream));
+    CHECK(cudaStreamSynchronize(stream));
+    print_peak_memory();
+}
+
+// Work on both sides of a kernel that has not ended when the process is killed.
+static void stuck(int count)
+{
+    cudaStream_t first = new_stream(), second = new_stream();
+    ticks(count, first);
+    spin<<<1, 1, 0, first>>>(2500 * MS);
+    ticks(count, second);
+    sleep(1);
+    raise(SIGKILL);
+}
+
+static void abandoned(int count)
+{
+    ticks(count);
+    spin<<<1, 1>>>(2000 * MS);
+}
+
+static void unwaited(int count)
+{
+    for (int i = 0; i < count; i++)
+        spin<<<1, 1>>>(MS);
+}
+
+static void faulting(int count)
+{
+    ticks(count);
+    fault<<<1, 1>>>(nullptr);
+    exit(cudaDeviceSynchronize() == cudaSuccess ? 0 : 7);
+}
+
+static void forking(int count)
+{
+    if (fork() == 0) {
+        ticks(count);
+        _exit(0);
+    }
+    wait(nullptr);
+    ticks(count);
+    if (fork() == 0)
+        _exit(0);
+    wait(nullptr);
+    ticks(count);
+    execl("/bin/true", "true", nullptr);
+}
+
+static void resetting(int count)
+{
+    ticks(count);
+    CHECK(cudaDeviceReset());
+    ticks(count);
+}
+
+int main(int argc, char **argv)
+{
+#define CASE(name)  \
+    {               \
+#name, name \
+    }
+    const struct {
+        const char *name;
+        void (*run)(int count);
+    } cases[] = {CASE(mixed),     CASE(threads),  CASE(storm),    CASE(graph_storm), CASE(stuck),
+                 CASE(abandoned), CASE(unwaited), CASE(faulting), CASE(forking),     CASE(resetting)};
+    for (const auto &known : cases) {
+        if (argc > 1 && strcmp(argv[1], known.name) == 0) {
+            known.run(argc > 2 ? atoi(argv[2]) : 10);
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,117 @@
+/* Plays a file of capture.c's as a CUDA program would have run. Usage: cuda_replay FILE [FAULT [ROUNDS]]
+ *
+ * FAULT is "none", "taken" (CUPTI has a subscriber), "silent" (no records come), "dropping" (CUPTI drops
+ * them), "unfinished" (the kernel `spin` never ends) or "killed" (the same, and SIGKILL follows a second
+ * later). */
+#include "base/clock.h"
+#include "replay_cupti.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *fault;
+static uint32_t correlation_base;
+static uint64_t time_shift;
+
+static bool has_fault(const char *name)
+{
+    return strcmp(fault, name) == 0;
+}
+
+static uint64_t take_number(char **line)
+{
+    return strtoull(strsep(line, " "), NULL, 10);
+}
+
+static void *decode(const char *hex, size_t *size)
+{
+    *size = strlen(hex) / 2;
+    uint8_t *bytes = calloc(*size + 64, 1);
+    for (size_t i = 0; i < *size; i++)
+        bytes[i] = (uint8_t)strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+    return bytes;
+}
+
+static void play_call(char *line)
+{
+    const CUpti_CallbackId id = take_number(&line);
+    CUpti_CallbackData call = {.context = (CUcontext)&fault};
+    call.callbackSite = take_number(&line);
+    call.correlationId = correlation_base + take_number(&line);
+    int status = (int)take_number(&line);
+    CUdeviceptr address = take_number(&line);
+    size_t size;
+    cuMemAlloc_v2_params *parameters = decode(line, &size);
+    if (address)
+        parameters->dptr = &address;
+    call.functionParams = parameters;
+    call.functionReturnValue = &status;
+    replay_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+    free(parameters);
+}
+
+static void play_module(char *line)
+{
+    CUpti_ModuleResourceData module = {.moduleId = take_number(&line)};
+    module.pCubin = decode(line, &module.cubinSize);
+    replay_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                    &(CUpti_ResourceData){.context = (CUcontext)&fault, .resourceDescriptor = &module});
+    free((void *)module.pCubin);
+}
+
+static void play_record(char *line)
+{
+    const char *name = strsep(&line, " ");
+    size_t size;
+    CUpti_ActivityKernel9 *kernel = decode(line, &size);
+    time_shift = time_shift ? time_shift : clock_now() - kernel->start;
+    kernel->start += time_shift;
+    kernel->end += time_shift;
+    if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        kernel->name = strdup(name); /* CUPTI keeps names for good */
+        kernel->correlationId += correlation_base;
+    } else {
+        ((CUpti_ActivityMemcpy5 *)kernel)->correlationId += correlation_base;
+    }
+    if (has_fault("dropping"))
+        replay_faults.dropped++;
+    else if (!has_fault("silent"))
+        replay_record((CUpti_Activity *)kernel, size,
+                      strcmp(name, "spin") != 0 || !(has_fault("unfinished") || has_fault("killed")));
+    free(kernel);
+}
+
+int main(int argc, char **argv)
+{
+    fault = argc > 2 ? argv[2] : "none";
+    replay_faults.has_subscriber = has_fault("taken");
+    FILE *file = argc > 1 ? fopen(argv[1], "r") : NULL;
+    void *tracer = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+    if (!file || !tracer)
+        return 2;
+    ((int (*)(void))dlsym(tracer, "InitializeInjection"))();
+    cuInit(0);
+
+    char *text = NULL;
+    size_t capacity;
+    for (long round = 0; round < (argc > 3 ? strtol(argv[3], NULL, 10) : 1);
+         round++, correlation_base += 1000) {
+        for (rewind(file); getline(&text, &capacity, file) > 0;) {
+            char *line = text;
+            const char *word = strsep(&line, " ");
+            if (strcmp(word, "call") == 0)
+                play_call(line);
+            else if (strcmp(word, "record") == 0)
+                play_record(line);
+            else if (round == 0)
+                play_module(line);
+        }
+    }
+    if (has_fault("killed")) {
+        clock_sleep(NS_PER_SECOND);
+        raise(SIGKILL);
+    }
+    return 0;
+}

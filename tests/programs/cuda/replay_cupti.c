@@ -1,0 +1,142 @@
+#include "replay_cupti.h"
+
+#include <pthread.h>
+
+struct replay_faults replay_faults;
+
+static CUpti_CallbackFunc listener;
+static bool callback_enabled[CUPTI_CB_DOMAIN_SIZE][2048], kind_enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc complete;
+static size_t size_by_kind[CUPTI_ACTIVITY_KIND_COUNT];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    uint8_t *bytes;
+    size_t size, used;
+    CUpti_Activity *unfinished;
+    CUpti_ActivityKind unfinished_kind;
+} current;
+
+void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    if (callback_enabled[domain][id])
+        listener(NULL, domain, id, data);
+}
+
+static void give_back(void)
+{
+    if (current.unfinished)
+        current.unfinished->kind = current.unfinished_kind;
+    if (current.bytes)
+        complete(NULL, 0, current.bytes, current.size, current.used);
+    memset(&current, 0, sizeof current);
+}
+
+void replay_record(const CUpti_Activity *record, size_t size, bool finished)
+{
+    if (!kind_enabled[record->kind])
+        return;
+    pthread_mutex_lock(&lock);
+    size_by_kind[record->kind] = size;
+    if (current.used + size > current.size) {
+        size_t most_records;
+        give_back();
+        request(&current.bytes, &current.size, &most_records);
+    }
+    if (current.bytes) {
+        CUpti_ActivityMemcpy5 *copy = (CUpti_ActivityMemcpy5 *)(current.bytes + current.used);
+        memcpy((char *)copy + sizeof copy->kind, (const char *)record + sizeof copy->kind,
+               size - sizeof copy->kind);
+        current.used += size;
+        if (finished) {
+            __atomic_store_n((uint32_t *)copy, record->kind, __ATOMIC_RELEASE);
+        } else {
+            copy->start = copy->end = 0;
+            current.unfinished = (CUpti_Activity *)copy;
+            current.unfinished_kind = record->kind;
+        }
+    } else {
+        replay_faults.dropped++;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag)
+{
+    pthread_mutex_lock(&lock);
+    if (flag || !current.unfinished)
+        give_back();
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes, CUpti_Activity **record)
+{
+    uint8_t *next = *record ? (uint8_t *)*record + size_by_kind[(*record)->kind] : buffer;
+    *record = (CUpti_Activity *)next;
+    return next < buffer + validBufferSizeBytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)
+{
+    pthread_mutex_lock(&lock);
+    *dropped = replay_faults.dropped;
+    replay_faults.dropped = 0;
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *userdata)
+{
+    listener = callback;
+    return replay_faults.has_subscriber ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    callback_enabled[domain][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
+{
+    kind_enabled[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
+                                           CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
+{
+    request = funcBufferRequested;
+    complete = funcBufferCompleted;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
+{
+    *deviceId = 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream,
+                               uint32_t *streamId)
+{
+    return CUPTI_ERROR_INVALID_STREAM;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
+{
+    return CUPTI_ERROR_INVALID_PARAMETER;
+}

@@ -1,0 +1,16 @@
+/* The other side of the stand-in CUPTI: what the real one would learn from the driver. */
+#pragma once
+
+#include <cupti.h>
+
+#include <stdbool.h>
+
+extern struct replay_faults {
+    bool has_subscriber; /* another profiler came first */
+    size_t dropped;
+} replay_faults;
+
+void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+
+/* An unfinished record has no kind and no times, and keeps its buffer from a plain flush, as CUPTI's does. */
+void replay_record(const CUpti_Activity *record, size_t size, bool finished);
