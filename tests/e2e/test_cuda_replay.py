@@ -6,7 +6,9 @@ import pytest
 from cuda_expectations import ADD_ONE, MIXED_KERNELS, check_mixed
 from harness import BUILD, PROGRAMS, ROOT
 
-pytestmark = pytest.mark.skipif(not (PROGRAMS / "cuda_replay").exists(), reason="built without CUDA's headers")
+pytestmark = pytest.mark.skipif(
+    not (PROGRAMS / "cuda_replay").exists(), reason="built without CUDA's headers"
+)
 
 
 @pytest.fixture(params=[12, 13])

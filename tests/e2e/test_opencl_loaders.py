@@ -36,8 +36,15 @@ def test_the_users_preloaded_loader_stands_and_is_named(record):
 def test_a_replacement_must_find_the_same_drivers(record, tmp_path):
     with open(shutil.copy(PLAIN, tmp_path), "ab") as loader:
         loader.write(b"OCL_ICD_FILENAMES\0")
-    env = {"LD_LIBRARY_PATH": tmp_path, "OCL_ICD_FILENAMES": "libpocl.so.2"}
-    assert "no loader that has them reads OCL_ICD_FILENAMES" in record(LIST, env=env).result.stderr
+    env = {
+        "LD_LIBRARY_PATH": tmp_path,
+        "OCL_ICD_FILENAMES": "libpocl.so.2",
+        "OCL_ICD_VENDORS": tmp_path,
+        "XDG_CACHE_HOME": tmp_path / "cache",
+    }
+    assert record(PROGRAMS / "opencl_cases", "ticks", 7, 0, env=env).calls("kernels") == {"tick": 7}
+    unwritable = {**env, "XDG_CACHE_HOME": tmp_path / "libOpenCL.so.1"}
+    assert "set XDG_CACHE_HOME" in record(LIST, env=unwritable).result.stderr
 
 
 def test_a_loader_opened_by_path_is_named(record):

@@ -61,7 +61,7 @@ bool cuda_launch_describe(CUpti_CallbackId driver_call, const CUpti_CallbackData
                           wavetap_dispatch_data_t *dispatch)
 {
     struct launch launch;
-    if (!launch_read(driver_call, call->functionParams, &launch) || !launch.function)
+    if (!launch_read(driver_call, call->functionParams, &launch) || !launch.function || !call->symbolName)
         return false;
 
     cuda_own_calls_begin();

@@ -3,6 +3,7 @@
 #include "backends/opencl/opencl_agents.h"
 #include "base/file.h"
 #include "base/must.h"
+#include "cli/opencl_drivers.h"
 #include "cli/runtime.h"
 
 #include <dlfcn.h>
@@ -65,7 +66,7 @@ static bool consider_replacement(struct choice *choice, const char *path)
     struct loader loader;
     char absolute[PATH_MAX];
     if (!realpath(path, absolute) || strpbrk(absolute, " :") || !loader_read(&loader, absolute) ||
-        !loader.has_layers || (choice->needs_driver_list && !loader.reads_driver_list))
+        !loader.has_layers)
         return false;
     choice->replacement = loader;
     return true;
@@ -145,8 +146,6 @@ static const char *choice_obstacle(const struct choice *choice)
         return NULL;
     if (choice->is_preloaded)
         return "LD_PRELOAD names it; take it out of LD_PRELOAD";
-    if (choice->needs_driver_list)
-        return "no loader that has them reads OCL_ICD_FILENAMES; unset that, or install Khronos's loader";
     return "no loader that has them was found; " REMEDY;
 }
 
@@ -169,7 +168,14 @@ static void prepare(struct environment *environment, const char *sdk_path)
     layers_prepend(environment, sdk_path);
     struct choice choice;
     choice_make(&choice, environment);
-    if (*choice.replacement.path)
+    struct error error;
+    if (*choice.replacement.path && choice.needs_driver_list && !choice.replacement.reads_driver_list &&
+        opencl_drivers_list_in_folder(environment, &error) < 0)
+        environment_warn(environment,
+                         "OpenCL cannot be traced: %s ignores layers, and the drivers in OCL_ICD_FILENAMES "
+                         "cannot be listed for another loader (%s); set XDG_CACHE_HOME to a writable folder",
+                         choice.usual.path, error.text);
+    else if (*choice.replacement.path)
         environment_append(environment, "LD_PRELOAD", choice.replacement.path);
     if (choice_obstacle(&choice))
         environment_warn(environment, "OpenCL cannot be traced: the loader %s ignores layers, and %s",
