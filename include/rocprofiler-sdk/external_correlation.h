@@ -46,7 +46,7 @@ ROCPROFILER_API rocprofiler_status_t rocprofiler_query_external_correlation_id_r
     rocprofiler_external_correlation_id_request_kind_t kind, const char **name, uint64_t *name_len);
 
 /* Each thread has a stack in each context. What is on top goes into the records of what the thread does
- * next. */
+ * next. A thread whose stack is empty uses the main thread's. */
 ROCPROFILER_API rocprofiler_status_t
 rocprofiler_push_external_correlation_id(rocprofiler_context_id_t context, rocprofiler_thread_id_t tid,
                                          rocprofiler_user_data_t external_correlation_id);

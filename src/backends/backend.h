@@ -46,4 +46,8 @@ struct backend {
 
     /* In a forked child, which has one thread: reset locks, and forget the parent's work. */
     void (*after_fork)(void);
+
+    /* Called once rocprofiler_force_configure has initialised the tools. If the runtime was up before there
+     * was a tool to start for, attach to it now, or else say that it is not traced. */
+    void (*join_late)(void);
 };

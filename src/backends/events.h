@@ -58,7 +58,8 @@ enum {
 
 /* --- Life cycle --- */
 
-/* Finds and initialises the tools, once. False if none wants anything, and the back end should stay out. */
+/* Finds and initialises the tools, once. False if none wants anything, and the back end should stay out
+ * until its join_late. */
 bool sdk_start(void);
 
 /* Call once the vendor's runtime is up and hooked. It starts the polling thread, tells the tools, and

@@ -11,7 +11,7 @@ enum { TABLE_ENTRIES = sizeof(cl_icd_dispatch) / sizeof(void *) };
 
 cl_icd_dispatch opencl_driver;
 static cl_icd_dispatch layer;
-static atomic_bool started;
+static atomic_bool started, hooked, explained;
 
 cl_int opencl_answer(const void *answer, size_t answer_size, size_t size, void *value, size_t *size_ret)
 {
@@ -87,15 +87,27 @@ EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_d
 
     opencl_adopt_devices(&opencl_driver); /* first, since tools list the agents as they start */
     if (sdk_start()) {
+        hooked = true;
         layer_hook();
         sdk_runtime_started(WAVETAP_RUNTIME_INITIALIZATION_OPENCL, 0);
     }
     return CL_SUCCESS;
 }
 
+/* The loader reads OPENCL_LAYERS once, and copies each layer's table. */
+static void join_late(void)
+{
+    if (hooked || !(started || opencl_driver_is_loaded()))
+        return;
+    explained = true;
+    notice(
+        "OpenCL is not traced, because it started before the tool; call rocprofiler_force_configure before "
+        "the first OpenCL call");
+}
+
 __attribute__((destructor)) static void layer_check_started(void)
 {
-    if (!started)
+    if (!started && !explained)
         opencl_explain_bypass();
 }
 
@@ -112,4 +124,5 @@ const struct backend opencl_backend = {
     .poll = opencl_work_poll,
     .drain = opencl_work_drain,
     .after_fork = after_fork,
+    .join_late = join_late,
 };

@@ -45,6 +45,13 @@ static int object_examine(struct dl_phdr_info *object, size_t size, void *data)
     return 0;
 }
 
+bool opencl_driver_is_loaded(void)
+{
+    struct sightings seen = {0};
+    dl_iterate_phdr(object_examine, &seen);
+    return seen.driver;
+}
+
 void opencl_explain_bypass(void)
 {
     /* A loader that has layers and no driver beside it was linked but never called, and nothing is missing.

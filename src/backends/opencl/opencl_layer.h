@@ -29,6 +29,8 @@ void opencl_forget_queues(void);
 void opencl_forget_programs(void);
 void opencl_forget_memory(void);
 
+bool opencl_driver_is_loaded(void);
+
 /* For a process that is ending without having started the layer: says why, if it used OpenCL. */
 void opencl_explain_bypass(void);
 

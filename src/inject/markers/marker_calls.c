@@ -2,9 +2,11 @@
 #include "inject/markers/markers.h"
 
 #include "inject/sdk/calls.h"
+#include "inject/sdk/tools.h"
 
 #include <rocprofiler-sdk-roctx/api_trace.h>
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 typedef rocprofiler_callback_tracing_marker_api_data_t marker_data;
@@ -147,8 +149,9 @@ static void hook_table(void *theirs, const void *ours)
 {
     const uint64_t their_size = *(uint64_t *)theirs, our_size = *(const uint64_t *)ours;
     const uint64_t size = their_size < our_size ? their_size : our_size;
-    if (size > sizeof size)
-        memcpy((char *)theirs + sizeof size, (const char *)ours + sizeof size, size - sizeof size);
+    /* Whole words, since other threads may be calling through the table. */
+    for (size_t i = 1; i < size / sizeof(void *); i++)
+        __atomic_store_n((void **)theirs + i, ((void *const *)ours)[i], __ATOMIC_RELEASE);
 }
 
 bool markers_accept_tables(const char *name, uint64_t version, uint64_t instance, void **tables,
@@ -168,7 +171,8 @@ bool markers_accept_tables(const char *name, uint64_t version, uint64_t instance
 
     if (strcmp(name, "roctx") != 0)
         return false;
-    if (!sdk_start())
+    /* A tool may make the first marker call while it is being configured, before it has accepted. */
+    if (!sdk_start() && tools_initialization() != PHASE_UNDER_WAY)
         return true;
     for (size_t i = 0; i < count && i < COUNT_OF(ours); i++) {
         hook_table(tables[i], ours[i].table);
@@ -176,4 +180,13 @@ bool markers_accept_tables(const char *name, uint64_t version, uint64_t instance
     }
     runtime_announce(ROCPROFILER_RUNTIME_INITIALIZATION_MARKER, version);
     return true;
+}
+
+void markers_join_late(void)
+{
+    void *roctx = dlopen("librocprofiler-sdk-roctx.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void (*reconnect)(void) = roctx ? (void (*)(void))dlsym(roctx, "wavetap_roctx_reconnect") : NULL;
+    if (reconnect)
+        reconnect();
+    dlerror();
 }

@@ -81,4 +81,5 @@ static const struct operation_table tables[] = {
     {DOMAIN_MARKER_NAME_API, name_operations, COUNT_OF(name_operations), visit_name},
 };
 
-const struct backend marker_backend = {tables, COUNT_OF(tables), markers_accept_tables};
+const struct backend marker_backend = {tables, COUNT_OF(tables), markers_accept_tables,
+                                       .join_late = markers_join_late};

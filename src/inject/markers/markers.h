@@ -8,6 +8,7 @@ extern const struct backend marker_backend;
 
 bool markers_accept_tables(const char *name, uint64_t version, uint64_t instance, void **tables,
                            uint64_t count);
+void markers_join_late(void);
 
 struct range_stack;
 void range_stack_free(struct range_stack *stack);

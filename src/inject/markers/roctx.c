@@ -21,7 +21,7 @@
 
 /* --- What the calls do without a tool --- */
 
-static _Thread_local int depth;
+static FAST_THREAD_LOCAL int depth;
 
 static void idle_mark(const char *message)
 {
@@ -139,6 +139,13 @@ static inline const struct tables *connected(void)
     if (unlikely(atomic_load_explicit(&connection, memory_order_acquire) != CONNECTED))
         connect_to_sdk();
     return &tables;
+}
+
+/* For an SDK that got its first tool after the first call here. The next call finds it. */
+EXPORTED void wavetap_roctx_reconnect(void)
+{
+    if (tables.core.roctxMarkA_fn == idle_mark)
+        atomic_compare_exchange_strong(&connection, &(int){CONNECTED}, 0);
 }
 
 /* --- The interface --- */

@@ -40,7 +40,7 @@ static void seal(struct buffer *buffer)
 
 static void unlock_and_wake(struct buffer *buffer)
 {
-    const bool waiting = is_busy(buffer) && !buffer->in_callback;
+    const bool waiting = is_busy(buffer) && !buffer->deliverer;
     pthread_mutex_unlock(&buffer->lock);
     if (waiting)
         callback_thread_wake(buffer->thread);
@@ -68,7 +68,7 @@ static void deliver(struct buffer *buffer)
 {
     rocprofiler_record_header_t *headers = buffer->halves[STATE_HALF(buffer->sealed_state)].headers;
     const size_t count = STATE_RECORDS(buffer->sealed_state);
-    buffer->in_callback = true;
+    buffer->deliverer = gettid();
     pthread_mutex_unlock(&buffer->lock);
 
     await_commits(headers, count, buffer->header_list);
@@ -77,7 +77,7 @@ static void deliver(struct buffer *buffer)
     memset(headers, 0, count * sizeof *headers);
 
     pthread_mutex_lock(&buffer->lock);
-    buffer->in_callback = false;
+    buffer->deliverer = 0;
     buffer->delivered_count++;
     if (buffer->seal_wanted)
         seal(buffer);
@@ -90,10 +90,19 @@ void buffers_deliver_for(const struct callback_thread *thread)
         if (buffer->thread != thread)
             continue;
         pthread_mutex_lock(&buffer->lock);
-        if (is_busy(buffer) && !buffer->in_callback)
+        if (is_busy(buffer) && !buffer->deliverer)
             deliver(buffer);
         unlock_and_wake(buffer);
     }
+}
+
+/* A thread of the program that was cancelled here would end with the lock held. */
+static void await_signal(struct buffer *buffer)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_cond_wait(&buffer->delivered, &buffer->lock);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* With the lock held. False if the wait could never end, because this is the buffer's own callback. */
@@ -104,12 +113,12 @@ static bool await_delivery(struct buffer *buffer)
     const bool on_our_own = callback_thread_cannot_help(buffer->thread);
     pthread_mutex_lock(&buffer->lock);
     while (buffer->delivered_count < target) {
-        if (on_our_own && !buffer->in_callback)
+        if (on_our_own && !buffer->deliverer)
             deliver(buffer);
-        else if (callback_thread_is_current(buffer->thread))
+        else if (buffer->deliverer == gettid())
             return false;
         else
-            pthread_cond_wait(&buffer->delivered, &buffer->lock);
+            await_signal(buffer);
     }
     return true;
 }
@@ -249,7 +258,8 @@ void buffers_after_fork(void)
     for (struct buffer *buffer = buffers; buffer < buffers + buffer_count; buffer++) {
         lay_out(buffer, buffer->halves[0].payloads);
         buffer->delivered_count = buffer->sealed_count;
-        buffer->in_callback = buffer->seal_wanted = false;
+        buffer->deliverer = 0;
+        buffer->seal_wanted = false;
         buffer->drops = 0;
         if (buffer->state != STATE_DESTROYED) {
             buffer->state = 0;

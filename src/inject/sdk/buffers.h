@@ -37,7 +37,7 @@ struct buffer {
     alignas(64) pthread_mutex_t lock;
     pthread_cond_t delivered;
     uint64_t sealed_state, sealed_count, delivered_count; /* the other half is busy while the counts differ */
-    bool in_callback;
+    pid_t deliverer;                                      /* the thread that is in the callback, or 0 */
     _Atomic uint64_t drops;
     rocprofiler_record_header_t **header_list;
 

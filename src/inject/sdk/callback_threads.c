@@ -56,14 +56,9 @@ void callback_thread_wake(struct callback_thread *thread)
         sem_post(&thread->wake);
 }
 
-bool callback_thread_is_current(const struct callback_thread *thread)
-{
-    return thread->thread_id == gettid();
-}
-
 bool callback_thread_cannot_help(const struct callback_thread *thread)
 {
-    return thread->state == FAILED || callback_thread_is_current(thread);
+    return thread->state == FAILED || thread->thread_id == gettid();
 }
 
 void callback_threads_after_fork(void)

@@ -11,8 +11,6 @@ struct callback_thread *callback_thread_default(void);
 /* Has the thread look at its buffers. Starts it if need be, as in a forked child. */
 void callback_thread_wake(struct callback_thread *thread);
 
-bool callback_thread_is_current(const struct callback_thread *thread);
-
 /* Whether a caller who needs a delivery must make it: the thread is the caller, or could not be started. */
 bool callback_thread_cannot_help(const struct callback_thread *thread);
 

@@ -34,6 +34,8 @@ rocprofiler_user_data_t external_id_pushed(struct tracer *tracer, uint32_t threa
 {
     sdk_lock();
     const external_stack *stack = stack_of(tracer, thread_id);
+    if (!stack)
+        stack = stack_of(tracer, process_main_thread_id);
     const rocprofiler_user_data_t id = stack ? stack->items[stack->count - 1] : (rocprofiler_user_data_t){0};
     sdk_unlock();
     return id;

@@ -17,7 +17,8 @@ static inline uint64_t correlation_next(struct sdk_thread *thread)
 
 rocprofiler_user_data_t external_id_pushed(struct tracer *tracer, uint32_t thread_id);
 
-/* What the tool's request service gives for this event, or else what it last pushed for the thread. */
+/* What the tool's request service gives for this event, or else what it last pushed for the thread, or
+ * else for the main thread. */
 static inline rocprofiler_user_data_t external_id(struct tracer *tracer, enum domain domain, int operation,
                                                   uint32_t thread_id, uint64_t correlation)
 {

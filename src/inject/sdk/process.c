@@ -62,9 +62,12 @@ struct sdk_thread *sdk_thread_create(void)
     return thread;
 }
 
+uint32_t process_main_thread_id;
+
 static void reset_in_child(void)
 {
     sdk_unlock();
+    process_main_thread_id = (uint32_t)getpid();
     if (this_sdk_thread)
         this_sdk_thread->id = (uint32_t)gettid();
     tools_after_fork();
@@ -79,6 +82,10 @@ static void reset_in_child(void)
 
 void process_follow_forks(void)
 {
+    static atomic_bool following;
+    if (atomic_exchange(&following, true))
+        return;
+    process_main_thread_id = (uint32_t)getpid();
     pthread_atfork(sdk_lock, sdk_unlock, reset_in_child);
 }
 

@@ -10,8 +10,11 @@
 void sdk_lock(void);
 void sdk_unlock(void);
 
-/* Installs the fork handlers. */
+/* Installs the fork handlers, once. */
 void process_follow_forks(void);
+
+/* The process's id, without a system call. Set by process_follow_forks. */
+extern uint32_t process_main_thread_id;
 
 struct range_stack;
 

@@ -76,6 +76,11 @@ static void add_loaded_libraries(struct discovery *found)
     array_free(&paths);
 }
 
+bool tools_are_expected(void)
+{
+    return rocprofiler_configure || getenv("ROCP_TOOL_LIBRARIES");
+}
+
 size_t tools_discover(struct tool tools[MAX_TOOLS], rocprofiler_configure_func_t forced)
 {
     struct discovery found = {tools};

@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "inject/sdk/code_objects.h"
 #include "inject/sdk/contexts.h"
+#include "inject/sdk/domains.h"
+#include "inject/sdk/invitation.h"
 #include "inject/sdk/poller.h"
 #include "inject/sdk/process.h"
 
 #include <rocprofiler-sdk/rocprofiler.h>
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,16 +114,8 @@ static void tool_configure(struct tool *tool, uint32_t priority)
     }
 }
 
-/* False if it has begun already. */
-static bool initialize(rocprofiler_configure_func_t forced)
+static void initialize_each_tool(void)
 {
-    enum phase expected = PHASE_NOT_BEGUN;
-    if (!atomic_compare_exchange_strong(&initialization, &expected, PHASE_UNDER_WAY))
-        return false;
-    const int program_errno = errno;
-    initializing_thread = pthread_self();
-    process_follow_forks();
-    tool_count = tools_discover(tools, forced);
     for (size_t i = 0; i < tool_count; i++)
         tool_configure(current_tool = &tools[i], (uint32_t)i);
     for (size_t i = 0; i < tool_count; i++) {
@@ -131,19 +124,35 @@ static bool initialize(rocprofiler_configure_func_t forced)
             tools[i].result.initialize(finalize_early, tools[i].result.tool_data);
     }
     current_tool = NULL;
-    tools_finalize_first_at_exit(); /* only now, so that the tools' static objects outlive it */
-    initialization = PHASE_DONE;
+    if (tool_count)
+        tools_finalize_first_at_exit(); /* only now, so that the tools' static objects outlive it */
+}
+
+/* False if it has begun already. A runtime that finds no tool leaves it not begun, for one that comes later.
+ */
+static bool initialize(rocprofiler_configure_func_t forced, bool by_runtime)
+{
+    enum phase expected = PHASE_NOT_BEGUN;
+    if (!atomic_compare_exchange_strong(&initialization, &expected, PHASE_UNDER_WAY))
+        return false;
+    const int program_errno = errno;
+    initializing_thread = pthread_self();
+    process_follow_forks();
+    tool_count = tools_discover(tools, forced);
+    initialize_each_tool();
+    initializing_thread = 0;
+    initialization = tool_count || !by_runtime ? PHASE_DONE : PHASE_NOT_BEGUN;
     errno = program_errno;
     return true;
 }
 
 bool sdk_start(void)
 {
-    if (initialization != PHASE_DONE && !initialize(NULL) &&
+    if (initialization != PHASE_DONE && !initialize(NULL, true) &&
         !pthread_equal(initializing_thread, pthread_self())) {
         /* Bounded, since the initialising thread may be waiting for a lock that this one holds. */
         const uint64_t deadline = clock_now() + 10 * NS_PER_SECOND;
-        while (initialization != PHASE_DONE && clock_now() < deadline)
+        while (initialization == PHASE_UNDER_WAY && clock_now() < deadline)
             clock_sleep(NS_PER_MS / 10);
     }
     return any_tool_accepted;
@@ -157,25 +166,17 @@ void tools_after_fork(void)
     }
 }
 
-/* Lets runtimes that start later find this library, as they would under the launcher. */
-static void advertise_to_runtimes(void)
-{
-    static const char *const variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", "OPENCL_LAYERS",
-                                            "HSA_TOOLS_LIB"};
-    Dl_info self;
-    if (!dladdr(variables, &self) || !strstr(self.dli_fname, ".so"))
-        return;
-    for (size_t i = 0; i < COUNT_OF(variables); i++)
-        setenv(variables[i], self.dli_fname, false);
-    setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", true);
-}
-
 rocprofiler_status_t rocprofiler_force_configure(rocprofiler_configure_func_t configure_func)
 {
     if (initialization == PHASE_NOT_BEGUN)
-        advertise_to_runtimes();
-    return initialize(configure_func) ? ROCPROFILER_STATUS_SUCCESS
-                                      : ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
+        runtimes_invite();
+    if (!initialize(configure_func, false))
+        return ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
+    for_each_backend(backend) {
+        if (any_tool_accepted && backend->join_late)
+            backend->join_late();
+    }
+    return ROCPROFILER_STATUS_SUCCESS;
 }
 
 __attribute__((constructor)) static void initialize_at_load(void)
@@ -183,6 +184,8 @@ __attribute__((constructor)) static void initialize_at_load(void)
     const char *wanted = getenv("ROCPROFILER_LIBRARY_CTOR");
     if (wanted && *wanted && strcmp(wanted, "0") != 0)
         rocprofiler_force_configure(NULL);
+    else if (tools_are_expected())
+        runtimes_invite();
 }
 
 static rocprofiler_status_t give_phase(enum phase phase, int *status)

@@ -31,5 +31,8 @@ void tools_finalize_first_at_exit(void);
 
 void tools_after_fork(void);
 
+/* Whether the program was linked or started with a tool. It loads nothing, so a constructor may ask. */
+bool tools_are_expected(void);
+
 /* Fills `tools` in order of priority, and gives their number. `forced` may be NULL. */
 size_t tools_discover(struct tool tools[MAX_TOOLS], rocprofiler_configure_func_t forced);

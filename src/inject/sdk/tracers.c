@@ -75,6 +75,8 @@ static rocprofiler_status_t add_service(struct context *context, const struct se
     const enum domain domain = domain_of_kind(request->numbering, request->kind);
     if (domain == DOMAIN_COUNT)
         return ROCPROFILER_STATUS_ERROR_KIND_NOT_FOUND;
+    if (domain >= DOMAIN_KFD_EVENT_PAGE_MIGRATE && domain <= DOMAIN_KFD_QUEUE && !domain_operations(domain))
+        return ROCPROFILER_STATUS_ERROR_NOT_IMPLEMENTED;
     if (request->operation_count && !request->operations)
         return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
     const rocprofiler_status_t status = make_room_for_operations(domain, request);
