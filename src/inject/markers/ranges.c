@@ -58,10 +58,13 @@ static ALWAYS_INLINE void range_begin(struct sdk_thread *thread, struct range *r
     message = message ? message : "";
     const size_t size = strlen(message) + 1;
     range->data.size = sizeof range->data;
-    range->data.args.roctxThreadRangeA.message = likely(size <= sizeof range->short_message)
-                                                     ? memmove(range->short_message, message, size)
-                                                     : keep_long_message(range, message);
+    const char *copy = likely(size <= sizeof range->short_message)
+                           ? memmove(range->short_message, message, size)
+                           : keep_long_message(range, message);
+    /* The original first: reading bytes that were only just stored would stall the tool. */
+    range->data.args.roctxThreadRangeA.message = message;
     span_begin(thread, &range->call, audience, DOMAIN, operation, &range->data);
+    range->data.args.roctxThreadRangeA.message = copy;
 }
 
 /* Makes sure that the stack has a spare range on top. */

@@ -10,6 +10,13 @@ struct record_prefix {
     rocprofiler_async_correlation_id_t correlation_id;
 } __attribute__((may_alias));
 
+void deliver_callback_to_each(uint16_t audience, struct origin origin, enum domain domain, int operation,
+                              rocprofiler_callback_phase_t phase, void *payload)
+{
+    for_each_bit(index, audience)
+        deliver_callback(index, origin, domain, operation, phase, payload);
+}
+
 void deliver_records(uint16_t audience, const struct origin *origin, enum domain domain, int operation,
                      void *record, size_t size)
 {

@@ -12,24 +12,43 @@ struct origin {
     struct share *shares;
 };
 
+/* The record is passed by value, 16 bytes at a time. Built field by field, each of those loads would wait
+ * for narrower stores to reach the cache. */
+union callback_record {
+    rocprofiler_callback_tracing_record_t record;
+    uint64_t __attribute__((vector_size(16))) pairs[4];
+};
+_Static_assert(sizeof(rocprofiler_callback_tracing_record_t) == 64 &&
+                   __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "deliver_callback lays the record out by hand");
+
+static ALWAYS_INLINE void deliver_callback(size_t index, struct origin origin, enum domain domain,
+                                           int operation, rocprofiler_callback_phase_t phase, void *payload)
+{
+    const struct tracer *tracer = &tracers[index];
+    struct share *share = &origin.shares[index];
+    const uint64_t kind = (uint32_t)domain_infos[domain].kinds[AS_CALLBACK_KIND];
+    const union callback_record built = {.pairs = {
+                                             {tracer->context_id.handle, origin.thread_id},
+                                             {origin.correlation, share->external.value},
+                                             {origin.ancestor, kind | (uint64_t)operation << 32},
+                                             {phase, (uintptr_t)payload},
+                                         }};
+    tracer->services[domain].callback(built.record, &share->user_data, tracer->services[domain].data);
+}
+
+void deliver_callback_to_each(uint16_t audience, struct origin origin, enum domain domain, int operation,
+                              rocprofiler_callback_phase_t phase, void *payload);
+
 static ALWAYS_INLINE void deliver_callbacks(uint16_t audience, const struct origin *origin,
                                             enum domain domain, int operation,
                                             rocprofiler_callback_phase_t phase, void *payload)
 {
-    for_each_bit(index, audience & tracers_not_silenced()) {
-        const struct tracer *tracer = &tracers[index];
-        const rocprofiler_callback_tracing_record_t record = {
-            .context_id = tracer->context_id,
-            .thread_id = origin->thread_id,
-            .correlation_id = {origin->correlation, origin->shares[index].external, origin->ancestor},
-            .kind = domain_infos[domain].kinds[AS_CALLBACK_KIND],
-            .operation = operation,
-            .phase = phase,
-            .payload = payload,
-        };
-        tracer->services[domain].callback(record, &origin->shares[index].user_data,
-                                          tracer->services[domain].data);
-    }
+    audience &= tracers_not_silenced();
+    if (unlikely(audience & (audience - 1)))
+        deliver_callback_to_each(audience, *origin, domain, operation, phase, payload);
+    else if (audience)
+        deliver_callback((size_t)__builtin_ctz(audience), *origin, domain, operation, phase, payload);
 }
 
 /* `record` begins with size, kind, operation and the two correlation ids; all but the size are filled in. */
@@ -41,8 +60,8 @@ static inline struct origin call_origin(struct call *call)
     return (struct origin){call->correlation, call->ancestor, call->thread_id, call->shares};
 }
 
-static inline void shares_fill(struct share *shares, uint16_t audience, enum domain domain, int operation,
-                               uint32_t thread_id, uint64_t correlation)
+static ALWAYS_INLINE void shares_fill(struct share *shares, uint16_t audience, enum domain domain,
+                                      int operation, uint32_t thread_id, uint64_t correlation)
 {
     for_each_bit(index, audience)
         shares[index] =
@@ -54,18 +73,23 @@ static ALWAYS_INLINE void span_begin(struct sdk_thread *thread, struct call *cal
                                      enum domain domain, int operation, void *payload)
 {
     const int program_errno = *thread->errno_address;
+    const struct origin origin = {
+        .correlation = correlation_next(thread),
+        .ancestor = thread->current_call ? thread->current_call->correlation : thread->innermost_range,
+        .thread_id = thread->id,
+        .shares = call->shares,
+    };
     call->payload = payload;
-    call->correlation = correlation_next(thread);
-    call->retirement = retirement_begin(call->correlation);
-    call->ancestor = thread->current_call ? thread->current_call->correlation : thread->innermost_range;
-    call->thread_id = thread->id;
+    call->correlation = origin.correlation;
+    call->retirement = retirement_begin(origin.correlation);
+    call->ancestor = origin.ancestor;
+    call->thread_id = origin.thread_id;
     call->operation = operation;
     call->domain = domain;
     call->callback_tracers = audience.callbacks;
     call->buffer_tracers = audience.buffers;
-    shares_fill(call->shares, audience_members(audience), domain, operation, thread->id, call->correlation);
-
-    const struct origin origin = call_origin(call);
+    shares_fill(call->shares, audience_members(audience), domain, operation, origin.thread_id,
+                origin.correlation);
     deliver_callbacks(audience.callbacks, &origin, domain, operation, ROCPROFILER_CALLBACK_PHASE_ENTER,
                       payload);
     call->start = audience.buffers ? clock_now() : 0;

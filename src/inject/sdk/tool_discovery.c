@@ -81,6 +81,14 @@ bool tools_are_expected(void)
     return rocprofiler_configure || getenv("ROCP_TOOL_LIBRARIES");
 }
 
+/* The SDK calls a tool until exit, even if the program closes its library. */
+static void pin(rocprofiler_configure_func_t configure)
+{
+    Dl_info place;
+    if (dladdr((void *)configure, &place))
+        dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 size_t tools_discover(struct tool tools[MAX_TOOLS], rocprofiler_configure_func_t forced)
 {
     struct discovery found = {tools};
@@ -93,6 +101,8 @@ size_t tools_discover(struct tool tools[MAX_TOOLS], rocprofiler_configure_func_t
         add_loaded_libraries(&found);
     /* Last, so that a tool which insists on priority 0 also works under the recorder. */
     add_tool(&found, entry_of(RTLD_DEFAULT, "wavetap_configure"), true);
+    for (size_t i = 0; i < found.count; i++)
+        pin(tools[i].configure);
     dlerror(); /* the program must not find our failures there */
     return found.count;
 }

@@ -108,7 +108,8 @@ static void tool_configure(struct tool *tool, uint32_t priority)
         tool->configure(ROCPROFILER_VERSION, "1.0.0", priority, &tool->client);
     if (result) {
         tool->result = *result;
-        tool->accepted = any_tool_accepted = true;
+        tool->accepted = true;
+        any_tool_accepted = true;
     } else {
         contexts_stop_all_of(tool);
     }
@@ -116,8 +117,10 @@ static void tool_configure(struct tool *tool, uint32_t priority)
 
 static void initialize_each_tool(void)
 {
-    for (size_t i = 0; i < tool_count; i++)
-        tool_configure(current_tool = &tools[i], (uint32_t)i);
+    for (size_t i = 0; i < tool_count; i++) {
+        current_tool = &tools[i];
+        tool_configure(&tools[i], (uint32_t)i);
+    }
     for (size_t i = 0; i < tool_count; i++) {
         current_tool = &tools[i];
         if (tools[i].accepted && tools[i].result.initialize)
