@@ -10,6 +10,14 @@
 
 enum { MAX_HEARD = 4096, NOTICE_SIZE = 512, MAX_THREADS = 16, TIME_LIMIT_S = 60 };
 
+#ifdef __SANITIZE_THREAD__
+/* TSan would sleep a second as each test's process ends, for the callback threads, which never do. */
+EXPORTED const char *__tsan_default_options(void)
+{
+    return "atexit_sleep_ms=0";
+}
+#endif
+
 int run_each_in_a_process(const struct CMUnitTest *tests, size_t count)
 {
     int failed = 0;

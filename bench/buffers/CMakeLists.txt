@@ -1,0 +1,1 @@
+add_program(buffer_records bench records.c LIBRARIES sdk_internals)

@@ -1,0 +1,1 @@
+add_program(marker_ranges bench ranges.c LIBRARIES rocprofiler-sdk-roctx)

@@ -1,0 +1,60 @@
+"""The libraries that live inside the profiled program bring nothing along and hide their insides."""
+
+import re
+
+import pytest
+from harness import BUILD, execute
+
+SDK = "librocprofiler-sdk.so.1"
+HOOKS = r"InitializeInjection\w*|clGetLayerInfo|clInitLayer|OnLoad|OnUnload|HSA_AMD_TOOL_PRIORITY"
+EXPORTS = {
+    SDK: rf"(rocprofiler|wavetap)_\w+|ROCPROFILER_SDK_1|{HOOKS}",
+    "librocprofiler-sdk-roctx.so.1": r"roctx[A-Z]\w+|wavetap_roctx_reconnect",
+    "libwavetap-recorder.so": r"wavetap_\w+|kokkosp_\w+|_exit|_Exit|f?exec[lv]p?e?|execveat|posix_spawnp?",
+}
+
+each_library = pytest.mark.parametrize("library", EXPORTS)
+
+
+def inspect(tool, option, library):
+    return execute(tool, *option.split(), BUILD / "lib" / library).stdout
+
+
+def symbols(library, which):
+    return {line.split()[-1].split("@")[0] for line in inspect("nm", f"-D {which}", library).splitlines()}
+
+
+@each_library
+def test_it_exports_only_its_interface(library):
+    exported = symbols(library, "--defined-only")
+    assert exported
+    assert [name for name in exported if not re.fullmatch(EXPORTS[library], name)] == []
+
+
+@each_library
+def test_it_needs_only_libc(library):
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", inspect("readelf", "-d", library)))
+    assert (
+        {"libc.so.6"}
+        <= {name for name in needed if not name.startswith("ld-linux")}
+        <= {"libc.so.6", "libm.so.6", SDK}
+    )
+
+
+@each_library
+def test_it_binds_at_load_and_stays(library):
+    flags = re.search(r"FLAGS_1.*Flags: (.*)", inspect("readelf", "-d", library))[1].split()
+    assert {"NOW", "NODELETE"} <= set(flags)
+
+
+@each_library
+def test_its_thread_local_storage_is_one_pointer(library):
+    """One initial-exec variable puts all of a library's in the scarce static block."""
+    segments = [line.split() for line in inspect("readelf", "-lW", library).splitlines()]
+    assert sum(int(words[5], 16) for words in segments if words[:1] == ["TLS"]) <= 8
+
+
+@each_library
+def test_it_neither_ends_the_program_nor_takes_its_signals_or_output(library):
+    banned = {"exit", "abort", "__assert_fail", "signal", "sigaction", "stdout", "printf", "puts"}
+    assert symbols(library, "--undefined-only") & banned == set()
