@@ -44,7 +44,7 @@ def test_a_replacement_must_find_the_same_drivers(record, tmp_path):
     }
     assert record(PROGRAMS / "opencl_cases", "ticks", 7, 0, env=env).calls("kernels") == {"tick": 7}
     unwritable = {**env, "XDG_CACHE_HOME": tmp_path / "libOpenCL.so.1"}
-    assert "set XDG_CACHE_HOME" in record(LIST, env=unwritable).result.stderr
+    assert "set XDG_CACHE_HOME" in record(LIST, env=unwritable, status=None).result.stderr
 
 
 def test_a_loader_opened_by_path_is_named(record):
