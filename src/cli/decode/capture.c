@@ -1,0 +1,188 @@
+#include "cli/decode/capture.h"
+
+#include "base/must.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <regex.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NUMBER "([0-9]{1,19})"
+
+enum pattern { ROCPROF_TRACE, PLAIN_TRACE, ANY_TRACE, CODE_OBJECT, PATTERN_COUNT };
+
+static const char *const pattern_texts[PATTERN_COUNT] = {
+    [ROCPROF_TRACE] = "^(.*_)?" NUMBER "_shader_engine_" NUMBER "_" NUMBER "\\.att$",
+    [PLAIN_TRACE] = "^se" NUMBER "_dispatch" NUMBER "\\.att$",
+    [ANY_TRACE] = "^[^.].*\\.att$",
+    [CODE_OBJECT] = "code_object_id_" NUMBER "\\.out$"};
+
+struct scan {
+    struct capture *capture;
+    regex_t patterns[PATTERN_COUNT];
+    const char *only_trace; /* NULL for all */
+    const char *name;
+    regmatch_t groups[5];
+};
+
+static bool scan_matches(struct scan *scan, enum pattern pattern)
+{
+    return regexec(&scan->patterns[pattern], scan->name, COUNT_OF(scan->groups), scan->groups, 0) == 0;
+}
+
+static uint64_t scan_number(const struct scan *scan, size_t group)
+{
+    return strtoull(scan->name + scan->groups[group].rm_so, NULL, 10);
+}
+
+/* A file whose name tells nothing is a dispatch of its own, numbered once all are known. */
+static void scan_add_trace(struct scan *scan, const char *folder, const char *path)
+{
+    struct capture_trace trace = {must(strdup(path)), .dispatch = UINT64_MAX};
+    int prefix_length = 0;
+    if (scan_matches(scan, ROCPROF_TRACE)) {
+        prefix_length = scan->groups[2].rm_so;
+        trace.agent = scan_number(scan, 2);
+        trace.engine = scan_number(scan, 3);
+        trace.dispatch = scan_number(scan, 4);
+    } else if (scan_matches(scan, PLAIN_TRACE)) {
+        trace.engine = scan_number(scan, 1);
+        trace.dispatch = scan_number(scan, 2);
+    }
+    trace.process = must_format("%s/%.*s", folder, prefix_length, scan->name);
+    *must(array_push(&scan->capture->traces)) = trace;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* rocprofv3 keeps the raw files in a folder named after the host, so those just below are read too. */
+static int scan_folder(struct scan *scan, const char *folder, bool is_top)
+{
+    struct capture *capture = scan->capture;
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, is_visible, versionsort);
+    for (int i = 0; i < count; i++) {
+        char *path = must_format("%s/%s", folder, scan->name = entries[i]->d_name);
+        if (strncmp(scan->name, "ui_output_", strlen("ui_output_")) == 0) {
+            char *listing = must_format("%s/code.json", path);
+            if (access(listing, F_OK) == 0)
+                *must(array_push(&capture->listings)) = listing;
+            else
+                free(listing);
+        } else if (scan_matches(scan, CODE_OBJECT)) {
+            *must(array_push(&capture->code)) =
+                (struct capture_code){must(strdup(path)), scan_number(scan, 1)};
+        } else if (scan->only_trace) {
+            if (strcmp(scan->name, scan->only_trace) == 0)
+                scan_add_trace(scan, folder, path);
+        } else if (scan_matches(scan, ANY_TRACE)) {
+            scan_add_trace(scan, folder, path);
+        } else if (is_top) {
+            scan_folder(scan, path, false);
+        }
+        free(path);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+    return count < 0 ? -1 : 0;
+}
+
+static int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_dispatches(const void *left, const void *right)
+{
+    const struct capture_trace *a = left, *b = right;
+    return compare_numbers(a->agent, b->agent) ?: compare_numbers(a->dispatch, b->dispatch);
+}
+
+static int compare_traces(const void *left, const void *right)
+{
+    const struct capture_trace *a = left, *b = right;
+    return strverscmp(a->process, b->process) ?: compare_dispatches(a, b) ?: compare_numbers(a->engine, b->engine);
+}
+
+static int traces_arrange(struct capture *capture, struct error *error)
+{
+    uint64_t last_dispatch = 0;
+    array_for_each(trace, &capture->traces)
+        if (trace->dispatch != UINT64_MAX)
+            last_dispatch = MAX(last_dispatch, trace->dispatch);
+    array_for_each(trace, &capture->traces)
+        if (trace->dispatch == UINT64_MAX)
+            trace->dispatch = ++last_dispatch;
+
+    const struct capture_trace *traces = capture->traces.items;
+    array_sort(&capture->traces, compare_dispatches);
+    for (size_t i = 1; i < capture->traces.count; i++)
+        capture->names_collide |= !compare_dispatches(&traces[i - 1], &traces[i]) &&
+                                  strcmp(traces[i - 1].process, traces[i].process) != 0;
+    array_sort(&capture->traces, compare_traces);
+    for (size_t i = 1; i < capture->traces.count; i++)
+        if (!compare_traces(&traces[i - 1], &traces[i]))
+            return error_set(error, "%s and %s name the same shader engine of one dispatch",
+                             traces[i - 1].path, traces[i].path);
+    return 0;
+}
+
+int capture_scan(struct capture *capture, const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_set_errno(error, "cannot read %s", path);
+    struct scan scan = {capture, .only_trace = S_ISDIR(status.st_mode) ? NULL
+                                               : strrchr(path, '/')    ? strrchr(path, '/') + 1
+                                                                       : path};
+    char *copy = must(strdup(path));
+    for (size_t length = strlen(copy); length > 1 && copy[length - 1] == '/';)
+        copy[--length] = '\0';
+    capture->folder = must(strdup(scan.only_trace ? dirname(copy) : copy));
+    free(copy);
+
+    for (size_t i = 0; i < PATTERN_COUNT; i++)
+        must(regcomp(&scan.patterns[i], pattern_texts[i], REG_EXTENDED | REG_ICASE) == 0 ? &scan : NULL);
+    const int result =
+        scan_folder(&scan, capture->folder, true) < 0 ? error_set_errno(error, "cannot read %s", path) : 0;
+    for (size_t i = 0; i < PATTERN_COUNT; i++)
+        regfree(&scan.patterns[i]);
+    if (result == 0 && !capture->traces.count)
+        return error_set(error, "%s holds no thread traces (*.att); 'wavetap run --att' records them", path);
+    return result ?: traces_arrange(capture, error);
+}
+
+void capture_free(struct capture *capture)
+{
+    array_for_each(trace, &capture->traces) {
+        free(trace->path);
+        free(trace->process);
+    }
+    array_for_each(code, &capture->code)
+        free(code->path);
+    array_for_each(listing, &capture->listings)
+        free(*listing);
+    array_free(&capture->traces);
+    array_free(&capture->code);
+    array_free(&capture->listings);
+    free(capture->folder);
+}
+
+bool capture_code_belongs(const struct capture_code *code, const struct capture_trace *trace)
+{
+    const size_t length = strlen(trace->process);
+    return strncmp(code->path, trace->process, length) == 0 && !strchr(code->path + length, '/');
+}
+
+char *capture_dispatch_name(const struct capture_trace *trace)
+{
+    return must_format("ui_output_agent_%" PRIu64 "_dispatch_%" PRIu64, trace->agent, trace->dispatch);
+}

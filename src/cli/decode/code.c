@@ -1,0 +1,112 @@
+#include "cli/decode/code.h"
+
+#include "base/file.h"
+#include "base/intern.h"
+#include "base/must.h"
+#include "cli/decode/listing.h"
+#include "cli/verb.h"
+#include "threadtrace/code_object.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define LARGEST_CODE_OBJECT ((size_t)4 << 30)
+
+static struct att_code_object *object_read(const char *path, uint64_t id, struct error *error)
+{
+    size_t size;
+    char *image = file_read(path, LARGEST_CODE_OBJECT, &size, error);
+    struct error cause;
+    struct att_code_object *object = image ? att_code_object_open(id, image, size, &cause) : NULL;
+    if (image && !object)
+        error_format(error, "%s: %s", path, cause.text);
+    return object;
+}
+
+static bool listing_belongs(const char *path, const struct capture *capture,
+                            const struct capture_trace *traces, size_t count)
+{
+    bool belongs = count == capture->traces.count;
+    for (size_t i = 0; !belongs && !capture->names_collide && i < count; i++) {
+        char *name = capture_dispatch_name(&traces[i]), *ending = must_format("/%s/code.json", name);
+        belongs = strstr(path, ending);
+        free(ending);
+        free(name);
+    }
+    return belongs;
+}
+
+/* An object that cannot be disassembled still names the kernels. */
+static bool objects_gather(struct att_program *program, struct map *readable, const struct capture *capture,
+                           const struct capture_trace *trace)
+{
+    struct intern said = {0};
+    bool sound = true;
+    array_for_each(code, &capture->code) {
+        if (!capture_code_belongs(code, trace))
+            continue;
+        struct error error;
+        struct att_code_object *object = object_read(code->path, code->id, &error);
+        sound &= object != NULL;
+        if (object && att_code_object_check_disassembler(object, &error) == 0) {
+            *must(map_reach(readable, code->id)) = true;
+        } else if (intern_find(&said, error.text, strlen(error.text)) < 0) {
+            intern_add(&said, error.text, strlen(error.text));
+            say("%s", error.text);
+        }
+        if (object)
+            must(att_program_add(program, object) ? program : NULL);
+    }
+    intern_free(&said);
+    return sound;
+}
+
+bool code_gather(struct att_program *program, const struct capture *capture,
+                 const struct capture_trace *traces, size_t trace_count)
+{
+    struct map readable = {0};
+    const bool sound = objects_gather(program, &readable, capture, traces);
+    struct listing listing = {.unwanted = &readable};
+    array_for_each(path, &capture->listings) {
+        struct error error;
+        if (listing_belongs(*path, capture, traces, trace_count) && listing_read(&listing, *path, &error) < 0)
+            say("%s", error.text);
+    }
+    listing_move(&listing, program);
+    map_free(&readable);
+    return sound;
+}
+
+static int placed_add(struct att_program *program, const char *word, uint64_t id, struct error *error)
+{
+    const char *at = strrchr(word, '@');
+    char *end = NULL;
+    errno = 0;
+    const uint64_t address = at ? strtoull(at + 1, &end, 0) : 0;
+    if (!address || *end || errno || at[1] == '-')
+        return error_set(error, "'%s' is not FILE@ADDRESS, such as kernel.hsaco@0x7f0000200000", word);
+    char *path = must(strndup(word, (size_t)(at - word)));
+    struct att_code_object *object = object_read(path, id, error);
+    free(path);
+    if (!object)
+        return -1;
+    object->load_address = address;
+    object->load_size = object->image_span;
+    struct error warning;
+    if (att_code_object_check_disassembler(object, &warning) < 0)
+        say("%s", warning.text);
+    must(att_program_add(program, object) ? program : NULL);
+    return 0;
+}
+
+int code_add_placed(struct att_program *program, const word_list *words, struct error *error)
+{
+    uint64_t last_id = 0;
+    array_for_each(object, &program->objects)
+        last_id = MAX(last_id, (*object)->id);
+    array_for_each(word, words)
+        if (placed_add(program, *word, ++last_id, error) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,76 @@
+#include "cli/decode/decode.h"
+
+#include "base/must.h"
+#include "cli/verb.h"
+#include "threadtrace/decoder.h"
+
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+/* rocprofv3 takes the names as one word, with commas or spaces between them and perhaps a SIMD mask on each.
+ */
+static word_list names_split(const word_list *words)
+{
+    word_list names = {0};
+    array_for_each(word, words) {
+        char *rest = *word;
+        for (char *name; (name = strtok_r(rest, ", ", &rest));) {
+            *strchrnul(name, ':') = '\0';
+            *must(array_push(&names)) = name;
+        }
+    }
+    return names;
+}
+
+static char *default_output(const char *input)
+{
+    struct stat status;
+    const bool is_folder = stat(input, &status) == 0 && S_ISDIR(status.st_mode);
+    const size_t length = is_folder ? strlen(input) : (size_t)(basename(input) - input);
+    return must_format("%.*s%sdecoded", (int)length, input, length && input[length - 1] != '/' ? "/" : "");
+}
+
+static int decode_main(const struct verb *verb, int argc, char **argv)
+{
+    struct decode_options options = {.report = stdout};
+    word_list formats = {0}, counters = {0};
+    const char *output = NULL;
+    const struct option_spec specs[] = {
+        {"output-directory", 'd', "DIR", "Where to write (default: FOLDER/decoded)", .text = &output},
+        {"output-format", 'f', "FORMAT", "pftrace: also write each dispatch for Perfetto", .words = &formats},
+        {"top", 'n', "N", "Rows in each table of stalls (default: 10)", .number = &options.report_rows},
+        {"att-perfcounters", 0, "NAME", "The streamed counters' names, as given when recording",
+         .words = &counters},
+        {"code-object", 0, "FILE@ADDRESS", "Code and its load address, where the trace does not announce it",
+         .words = &options.code_objects},
+        {0}};
+    word_list operands = options_parse(verb, specs, argc, argv);
+    /* In "-f pftrace FOLDER", the list of formats has taken the folder. */
+    if (!operands.count && formats.count > 1)
+        *must(array_push(&operands)) = formats.items[--formats.count];
+    if (operands.count != 1)
+        usage_error(verb, "name one folder of thread traces, before any list of names");
+    array_for_each(format, &formats) {
+        if (strcasecmp(*format, "pftrace") == 0)
+            options.perfetto = true;
+        else if (strcasecmp(*format, "json") != 0 && strcasecmp(*format, "csv") != 0) /* always written */
+            usage_error(verb, "'%s' is no format for thread traces: choose pftrace", *format);
+    }
+    options.counter_names = names_split(&counters);
+    if (options.counter_names.count > (size_t)ATT_COUNTER_BANKS * ATT_BANK_SIZE)
+        usage_error(verb, "a trace holds at most %d counters", ATT_COUNTER_BANKS * ATT_BANK_SIZE);
+
+    char *beside = default_output(operands.items[0]);
+    const int status = decode_folder(operands.items[0], output ?: beside, &options);
+    free(beside);
+    array_free(&operands);
+    array_free(&formats);
+    array_free(&counters);
+    array_free(&options.counter_names);
+    array_free(&options.code_objects);
+    return status;
+}
+
+const struct verb decode_verb = {"decode", "FOLDER [options]",
+                                 "Decodes AMD thread traces, and shows where waves stall", decode_main};
