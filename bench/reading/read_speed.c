@@ -140,8 +140,13 @@ static void run_size(uint64_t count)
 {
     static const struct {
         const char *label, *verb, *format;
-    } jobs[] = {
-        {"decode only"}, {"report", "report"}, {"csv", "export", "csv"}, {"pftrace", "export", "pftrace"}};
+    } jobs[] = {{"decode only"},
+                {"report", "report"},
+                {"csv", "export", "csv"},
+                {"pftrace", "export", "pftrace"},
+                {"rocpd", "export", "rocpd"},
+                {"json", "export", "json"},
+                {"otf2", "export", "otf2"}};
     char folder[PATH_MAX], path[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/wavetap-reading-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
     if (!mkdtemp(folder))

@@ -51,3 +51,15 @@ char *kernel_demangle(const char *symbol)
     must(array_push(&work.name));
     return work.name.items;
 }
+
+char *kernel_base_name(const char *demangled)
+{
+    /* From the end, step over each pair of brackets and the spaces between them. */
+    const char *end = demangled + strlen(demangled);
+    for (size_t depth = 0; end > demangled && (depth || strchr(" )>]", end[-1])); end--)
+        depth += strchr(")>]", end[-1]) ? 1 : strchr("(<[", end[-1]) ? -1 : 0;
+    const char *start = end;
+    while (start > demangled && !strchr(": ", start[-1]))
+        start--;
+    return must(start < end ? strndup(start, (size_t)(end - start)) : strdup(demangled));
+}

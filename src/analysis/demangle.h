@@ -3,3 +3,7 @@
 /* A kernel's name as its author would write it, for the caller to free: without AMD's ".kd", and
  * demangled if it is C++. */
 char *kernel_demangle(const char *symbol);
+
+/* A demangled name without its return type, namespaces, template arguments and parameters, for the caller to
+ * free. */
+char *kernel_base_name(const char *demangled);

@@ -27,11 +27,11 @@ size_t devices_reach(struct devices *devices, const struct trace_process *proces
                      const struct trace_agent *agent)
 {
     const struct identity identity = identify(process, &agent->info);
-    const ssize_t index = intern_add(&devices->identities, &identity, sizeof identity);
-    struct device *device = must(index < 0 ? NULL : array_reach(&devices->all, (size_t)index));
+    const size_t index = must_intern(&devices->identities, &identity, sizeof identity);
+    struct device *device = must(array_reach(&devices->all, index));
     if (!device->agent)
         *device = (struct device){.agent = agent, .host = process->host, .label = agent_label(agent)};
-    return (size_t)index;
+    return index;
 }
 
 void devices_change_memory(struct devices *devices, struct memory_change change)

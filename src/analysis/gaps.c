@@ -12,15 +12,14 @@ enum { COMMAND_COLUMNS = 40 };
 
 PRINTF_LIKE(3) static const char *gaps_add(struct gaps *gaps, enum gap_kind kind, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    text = must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
-    const ssize_t index = intern_add(&gaps->texts, text, strlen(text));
+    const size_t index = must_intern(&gaps->texts, text, strlen(text));
     free(text);
-    struct gap *gap = must(index < 0 ? NULL : array_reach(&gaps->all, (size_t)index));
-    *gap = (struct gap){kind, intern_text(&gaps->texts, (size_t)index)};
+    struct gap *gap = must(array_reach(&gaps->all, index));
+    *gap = (struct gap){kind, intern_text(&gaps->texts, index)};
     return gap->text;
 }
 
@@ -81,6 +80,14 @@ void gaps_finish(struct gaps *gaps, const struct trace *trace, bool has_events)
         gaps->damage =
             gaps_add(gaps, GAP_OF_TRACE, "the trace is damaged: %" PRIu64 " chunk%s could not be read",
                      gaps->damaged_chunks, plural(gaps->damaged_chunks));
+    array_for_each(text, &trace->missing)
+        gaps_add(gaps, GAP_OF_TRACE, "%s", *text);
+    gaps->incomplete |= trace->missing.count > 0;
+    if (trace->window.from)
+        gaps_add(gaps, GAP_NOTE, "records before the timestamp %" PRIu64 " were left out",
+                 trace->window.from);
+    if (trace->window.to)
+        gaps_add(gaps, GAP_NOTE, "records from the timestamp %" PRIu64 " on were left out", trace->window.to);
     if (!has_events)
         gaps_add(gaps, GAP_OF_TRACE, "nothing was recorded: no kernel, copy, allocation, call or marker");
     add_notes(gaps, &trace->launchers);

@@ -47,10 +47,8 @@ void scopes_charge(const struct trace_process *process, struct scope_use *uses, 
     struct node *nodes = must(calloc(count, sizeof *nodes));
     for (size_t i = count; i--;) {
         nodes[i].row = tally_reach(ranges, scopes[i].name);
-        if (uses[i].marks) {
-            const size_t row = tally_reach(marks, scopes[i].name);
-            tally_merge(&marks->rows.items[row], &(struct statistics){.count = uses[i].marks});
-        }
+        if (uses[i].marks)
+            tally_add(marks, scopes[i].name, &(struct statistics){.count = uses[i].marks});
         if (!i)
             break;
         const size_t parent = scopes[i].parent_index;

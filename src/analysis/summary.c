@@ -37,6 +37,12 @@ static struct device *scan_device(const struct scan *scan, const struct trace_ag
     return &scan->summary->devices.all.items[scan->agents[agent->index].device];
 }
 
+static void extend_span(struct summary *summary, uint64_t start, uint64_t duration)
+{
+    summary->span.start = MIN(summary->span.start, start);
+    summary->span.end = MAX(summary->span.end, interval_end(start, duration));
+}
+
 /* The call's time, less that of the calls of its role that it enclosed, which have been counted. */
 static uint64_t time_not_yet_counted(struct scan *scan, const struct call_record *call, bool waits)
 {
@@ -63,6 +69,7 @@ static uint64_t time_not_yet_counted(struct scan *scan, const struct call_record
 static void visit_call(void *context, const struct call_record *call)
 {
     struct scan *scan = context;
+    extend_span(scan->summary, call->start, call->duration);
     const struct trace_function *function = trace_function(scan->process, call->function);
     statistics_add(&scan->functions[function->index], call->duration);
     if (function->record.role == WAVETAP_CALL_SUBMITS)
@@ -74,6 +81,7 @@ static void visit_call(void *context, const struct call_record *call)
 static void visit_kernel(void *context, const struct kernel_record *kernel)
 {
     struct scan *scan = context;
+    extend_span(scan->summary, kernel->start, kernel->duration);
     statistics_add(&scan->symbols[trace_symbol(scan->process, kernel->symbol)->index], kernel->duration);
     struct scope_use *scope = &scan->scopes[trace_scope(scan->process, kernel->scope)->index];
     scope->kernels++;
@@ -95,6 +103,7 @@ static void count_operation(struct tally_row *row, uint64_t duration, uint64_t b
 static void visit_copy(void *context, const struct copy_record *copy)
 {
     struct scan *scan = context;
+    extend_span(scan->summary, copy->start, copy->duration);
     count_operation(&scan->summary->copies.rows.items[copy_direction(copy)], copy->duration, copy->bytes);
     const struct trace_agent *agent = copy_device(scan->process, copy);
     if (copy->direction == COPY_HOST_TO_HOST && agent->info.type != ROCPROFILER_AGENT_TYPE_GPU)
@@ -109,6 +118,7 @@ static void visit_copy(void *context, const struct copy_record *copy)
 static void visit_allocation(void *context, const struct allocation_record *allocation)
 {
     struct scan *scan = context;
+    extend_span(scan->summary, allocation->start, allocation->duration);
     count_operation(&scan->summary->allocations.rows.items[allocation_operation(allocation)],
                     allocation->duration, allocation->bytes);
     const struct trace_agent *agent = trace_agent(scan->process, allocation->agent);
@@ -128,6 +138,7 @@ static void visit_allocation(void *context, const struct allocation_record *allo
 static void visit_range(void *context, const struct trace_range *range)
 {
     struct scan *scan = context;
+    extend_span(scan->summary, range->open.start, range->duration);
     struct scope_use *scope = &scan->scopes[trace_scope(scan->process, range->open.scope)->index];
     if (range->open.style == RANGE_MARK) {
         scope->marks++;
@@ -154,8 +165,7 @@ static void scan_charge_kernels(const struct scan *scan)
         if (!scan->symbols[symbol->index].count)
             continue;
         char *name = kernel_demangle(symbol->name);
-        const size_t row = tally_reach(kernels, name);
-        tally_merge(&kernels->rows.items[row], &scan->symbols[symbol->index]);
+        tally_add(kernels, name, &scan->symbols[symbol->index]);
         free(name);
     }
 }
@@ -235,19 +245,20 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
 static void summary_finish(struct summary *summary)
 {
     struct tally *const tallies[] = TALLIES_OF(summary);
-    bool has_events = false;
     for (size_t i = 0; i < COUNT_OF(tallies); i++) {
         tally_finish(tallies[i]);
-        has_events |= tallies[i]->rows.count > 0;
+        summary->has_records |= tallies[i]->rows.count > 0;
     }
+    summary->span.start = MIN(summary->span.start, summary->span.end);
     devices_finish(&summary->devices);
-    gaps_finish(&summary->gaps, summary->trace, has_events);
+    gaps_finish(&summary->gaps, summary->trace, summary->has_records);
 }
 
 struct summary *summary_create(struct trace *trace, const struct scan_listener *listener, struct error *error)
 {
     struct summary *summary = must(calloc(1, sizeof *summary));
     summary->trace = trace;
+    summary->span.start = UINT64_MAX;
     /* These rows are then indexed by operation. */
     for (size_t i = 0; i < COUNT_OF(copy_names); i++)
         tally_reach(&summary->copies, copy_names[i].label);

@@ -12,6 +12,8 @@ struct summary {
     struct tally allocations; /* by the labels of allocation_names */
     struct tally calls, ranges, marks;
     uint64_t submit_ns, wait_ns; /* summed over threads; a call made inside another counts once */
+    bool has_records;
+    struct interval span; /* from the first record's start to the last one's end */
     struct devices devices;
     struct gaps gaps;
 };

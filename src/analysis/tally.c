@@ -6,16 +6,21 @@
 
 size_t tally_reach(struct tally *tally, const char *name)
 {
-    const ssize_t index = intern_add(&tally->names, name, strlen(name));
-    struct tally_row *row = must(index < 0 ? NULL : array_reach(&tally->rows, (size_t)index));
-    row->name = intern_text(&tally->names, (size_t)index);
-    return (size_t)index;
+    const size_t index = must_intern(&tally->names, name, strlen(name));
+    must(array_reach(&tally->rows, index))->name = intern_text(&tally->names, index);
+    return index;
 }
 
 void tally_merge(struct tally_row *row, const struct statistics *time)
 {
     statistics_merge(&row->time, time);
     row->total_ns += time->total;
+}
+
+void tally_add(struct tally *tally, const char *name, const struct statistics *time)
+{
+    const size_t index = tally_reach(tally, name);
+    tally_merge(&tally->rows.items[index], time);
 }
 
 static int compare_rows(const void *left_row, const void *right_row)

@@ -33,6 +33,9 @@ size_t tally_reach(struct tally *tally, const char *name);
 /* Counts `time` in the row, and in its total. */
 void tally_merge(struct tally_row *row, const struct statistics *time);
 
+/* The same, for the row with that name. */
+void tally_add(struct tally *tally, const char *name, const struct statistics *time);
+
 /* Drops the rows that counted nothing, and puts the largest total first. Add no row after this. */
 void tally_finish(struct tally *tally);
 

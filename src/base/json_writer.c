@@ -8,12 +8,12 @@
 static void write_quoted(struct output *out, const char *text)
 {
     const char *scan = text;
-    while ((signed char)*scan > 0)
+    while ((signed char)*scan >= ' ' && *scan != '"' && *scan != '\\')
         scan++;
-    char *repaired = *scan ? must(text_repair(text)) : NULL;
-
     output_char(out, '"');
-    for (const char *next = repaired ? repaired : text; *next; next++) {
+    output_write(out, text, (size_t)(scan - text));
+    char *repaired = *scan ? must(text_repair(scan)) : NULL;
+    for (const char *next = repaired ? repaired : ""; *next; next++) {
         if ((unsigned char)*next < ' ') {
             output_printf(out, "\\u%04x", *next);
             continue;

@@ -19,6 +19,15 @@ __attribute__((returns_nonnull)) static inline void *must_have(void *allocation)
 
 #define must(allocation) ((__typeof__(allocation))must_have(allocation))
 
+/* intern_add, for a caller that includes base/intern.h. */
+#define must_intern(set, bytes, size) must_be_index(intern_add(set, bytes, size))
+
+static inline size_t must_be_index(ssize_t index)
+{
+    must_have(index < 0 ? NULL : &index);
+    return (size_t)index;
+}
+
 /* Formatted text for the caller to free. */
 static inline char *must_vformat(const char *format, va_list arguments)
 {

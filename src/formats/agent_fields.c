@@ -1,19 +1,10 @@
 #include "formats/agent_fields.h"
 
 #include "backends/agent_parts.h"
+#include "formats/agent_table.h"
 #include "formats/csv_writer.h"
 
 #include <stdio.h>
-
-enum field_kind { FIELD_NUMBER, FIELD_TEXT, FIELD_TYPE, FIELD_DIM3, FIELD_UUID, FIELD_VISIBILITY };
-
-/* A zeroed row ends a table. */
-struct field {
-    const char *name;
-    const char *column; /* NULL if the CSV file lacks it */
-    enum field_kind kind;
-    size_t offset, size;
-};
 
 #define FIELD(type, kind, name, column)                                              \
     {                                                                                \
@@ -25,7 +16,7 @@ struct field {
 #define LINK(name) FIELD(rocprofiler_agent_io_link_t, NUMBER, name, NULL)
 
 /* The CSV file's columns in their order, then the rest. */
-static const struct field agent_fields[] = {
+const struct field agent_fields[] = {
     AGENT(NUMBER, node_id, "Node_Id"),
     AGENT(NUMBER, logical_node_id, "Logical_Node_Id"),
     AGENT(TYPE, type, "Agent_Type"),
@@ -89,22 +80,6 @@ static const struct field agent_fields[] = {
 static const struct field bank_fields[] = {AGENT_BANK_FIELDS(BANK), {0}};
 static const struct field cache_fields[] = {AGENT_CACHE_FIELDS(CACHE), {0}};
 static const struct field link_fields[] = {AGENT_LINK_FIELDS(LINK), {0}};
-
-union value {
-    uint64_t number; /* a narrower field fills its low bytes */
-    const char *text;
-    rocprofiler_agent_type_t type;
-    rocprofiler_dim3_t dim3;
-    rocprofiler_uuid_t uuid;
-    rocprofiler_agent_runtime_visiblity_t visibility;
-};
-
-static union value field_read(const struct field *field, const void *object)
-{
-    union value value = {0};
-    memcpy(&value, (const char *)object + field->offset, field->size);
-    return value;
-}
 
 /* --- CSV --- */
 

@@ -1,10 +1,9 @@
 #include "formats/perfetto_writer.h"
 
-#include "base/intern.h"
-#include "base/must.h"
 #include "base/text.h"
 
 #include <endian.h>
+#include <math.h>
 
 /* Field numbers and constants from Perfetto's perfetto_trace.proto. */
 enum { TRACE_PACKET = 1 };
@@ -42,14 +41,7 @@ enum {
     EVENT_ENDED_FLOW = 48
 };
 enum event_type { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
-enum {
-    ARGUMENT_NAME = 1,
-    ARGUMENT_UNSIGNED = 3,
-    ARGUMENT_SIGNED = 4,
-    ARGUMENT_REAL = 5,
-    ARGUMENT_ADDRESS = 7,
-    ARGUMENT_TEXT = 17
-};
+enum { ARGUMENT_NAME = 1, ARGUMENT_UNSIGNED = 3, ARGUMENT_ADDRESS = 7, ARGUMENT_TEXT = 17 };
 enum name_table { CATEGORIES = 1, EVENT_NAMES = 2, ARGUMENT_NAMES = 3, ARGUMENT_TEXTS = 29 };
 enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
 
@@ -59,12 +51,17 @@ enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2 };
 enum { FIELD_ROOM = 12, MESSAGE_ROOM = 8 * FIELD_ROOM };
 
 struct perfetto_writer {
+    struct canvas canvas;
     struct output *out;
-    perfetto_track last_track;
-    struct intern names;
+    canvas_track last_track;
     ARRAY(uint32_t) tables_told; /* by name: a bit for each name_table that the file has it in */
     ARRAY(char) scratch;
 };
+
+static struct perfetto_writer *writer_of(struct canvas *canvas)
+{
+    return (struct perfetto_writer *)canvas;
+}
 
 static ALWAYS_INLINE char *put_varint(char *at, uint64_t value)
 {
@@ -120,9 +117,9 @@ static char *scratch_reserve(struct perfetto_writer *writer, size_t extra_size)
     return writer->scratch.items;
 }
 
-static char *scratch_reserve_for_text(struct perfetto_writer *writer, const char *text)
+static char *scratch_reserve_for_text(struct perfetto_writer *writer, size_t length)
 {
-    return scratch_reserve(writer, text ? 3 * strlen(text) : 0); /* U+FFFD takes three bytes */
+    return scratch_reserve(writer, 3 * length); /* U+FFFD takes three bytes */
 }
 
 /* Writes the scratch space up to `end` as the packet's `field`. Only events have a time. */
@@ -140,78 +137,19 @@ static void packet_write(struct perfetto_writer *writer, unsigned field, const c
     output_write(out, writer->scratch.items, size);
 }
 
-struct perfetto_writer *perfetto_create(struct output *out)
+static COLD void name_write(struct perfetto_writer *writer, canvas_name name, enum name_table table)
 {
-    struct perfetto_writer *writer = must(calloc(1, sizeof *writer));
-    writer->out = out;
-    must(array_push(&writer->tables_told));
-    char *start = output_reserve(out, MESSAGE_ROOM);
-    char *end = put_number(put_number(start, PACKET_SEQUENCE, 1), PACKET_FLAGS, STATE_CLEARED);
-    out->cursor = wrap_message(start, end, TRACE_PACKET);
-    return writer;
-}
-
-void perfetto_free(struct perfetto_writer *writer)
-{
-    intern_free(&writer->names);
-    array_free(&writer->tables_told);
-    array_free(&writer->scratch);
-    free(writer);
-}
-
-perfetto_name perfetto_intern(struct perfetto_writer *writer, const char *text)
-{
-    const ssize_t name = intern_add(&writer->names, text, strlen(text)) + 1;
-    must(name ? array_reach(&writer->tables_told, (size_t)name) : NULL);
-    return (perfetto_name)name;
-}
-
-static COLD void name_write(struct perfetto_writer *writer, perfetto_name name, enum name_table table)
-{
-    const char *text = intern_text(&writer->names, name - 1);
-    char *start = scratch_reserve_for_text(writer, text);
+    const char *text = intern_text(&writer->canvas.names, name - 1);
+    char *start = scratch_reserve_for_text(writer, strlen(text));
     char *end = put_text(put_number(start, ENTRY_ID, name), ENTRY_TEXT, text);
     packet_write(writer, PACKET_INTERNED, wrap_message(start, end, table), 0);
-    writer->tables_told.items[name] |= 1U << table;
+    *must(array_reach(&writer->tables_told, name)) |= 1U << table;
 }
 
-static inline void name_introduce(struct perfetto_writer *writer, perfetto_name name, enum name_table table)
+static inline void name_introduce(struct perfetto_writer *writer, canvas_name name, enum name_table table)
 {
-    if (unlikely(name && !(writer->tables_told.items[name] & 1U << table)))
+    if (unlikely(name >= writer->tables_told.count || !(writer->tables_told.items[name] & 1U << table)))
         name_write(writer, name, table);
-}
-
-static perfetto_track track_write(struct perfetto_writer *writer, char *end, perfetto_track parent)
-{
-    if (parent)
-        end = put_number(end, TRACK_PARENT, parent);
-    packet_write(writer, PACKET_TRACK, put_number(end, TRACK_UUID, ++writer->last_track), 0);
-    return writer->last_track;
-}
-
-perfetto_track perfetto_add_process(struct perfetto_writer *writer, uint32_t pid, const char *name)
-{
-    char *start = scratch_reserve_for_text(writer, name);
-    char *end = put_text(put_number(start, PROCESS_PID, pid), PROCESS_NAME, name);
-    return track_write(writer, wrap_message(start, end, TRACK_PROCESS), 0);
-}
-
-perfetto_track perfetto_add_thread(struct perfetto_writer *writer, uint32_t pid, uint64_t thread,
-                                   const char *name)
-{
-    char *start = scratch_reserve_for_text(writer, name);
-    char *end = put_number(put_number(start, THREAD_PID, pid), THREAD_TID, thread);
-    if (name && *name)
-        end = put_text(end, THREAD_NAME, name);
-    return track_write(writer, wrap_message(start, end, TRACK_THREAD), 0);
-}
-
-perfetto_track perfetto_add_track(struct perfetto_writer *writer, perfetto_track parent, const char *name,
-                                  uint32_t rank)
-{
-    char *end = put_text(scratch_reserve_for_text(writer, name), TRACK_NAME, name);
-    end = put_number(put_number(end, TRACK_CHILD_ORDER, ORDER_BY_RANK), TRACK_RANK, rank & INT32_MAX);
-    return track_write(writer, end, parent);
 }
 
 static char *put_unit(char *at, const char *unit)
@@ -223,61 +161,70 @@ static char *put_unit(char *at, const char *unit)
     return put_text(at, COUNTER_UNIT_NAME, unit);
 }
 
-perfetto_track perfetto_add_counter(struct perfetto_writer *writer, perfetto_track parent, const char *name,
-                                    const char *unit)
+static char *put_track_details(char *start, const struct track_description *track)
 {
-    char *start = scratch_reserve(writer, 3 * (strlen(name) + (unit ? strlen(unit) : 0)));
-    char *end = wrap_message(start, unit ? put_unit(start, unit) : start, TRACK_COUNTER);
-    return track_write(writer, put_text(end, TRACK_NAME, name), parent);
+    char *at = start;
+    switch (track->kind) {
+    case TRACK_OF_PROCESS:
+        at = put_text(put_number(at, PROCESS_PID, track->pid), PROCESS_NAME, track->name);
+        return wrap_message(start, at, TRACK_PROCESS);
+    case TRACK_OF_THREAD:
+        at = put_number(put_number(at, THREAD_PID, track->pid), THREAD_TID, track->thread);
+        return wrap_message(start, *track->name ? put_text(at, THREAD_NAME, track->name) : at, TRACK_THREAD);
+    case TRACK_OF_COUNTER:
+        at = wrap_message(start, track->unit ? put_unit(at, track->unit) : at, TRACK_COUNTER);
+        break;
+    default:
+        at =
+            put_number(put_number(at, TRACK_CHILD_ORDER, ORDER_BY_RANK), TRACK_RANK, track->rank & INT32_MAX);
+    }
+    return put_text(track->parent ? put_number(at, TRACK_PARENT, track->parent) : at, TRACK_NAME,
+                    track->name);
 }
 
-static char *put_argument(char *at, const struct perfetto_argument *argument)
+static canvas_track add_track(struct canvas *canvas, const struct track_description *track)
 {
+    struct perfetto_writer *writer = writer_of(canvas);
+    char *end = put_track_details(
+        scratch_reserve_for_text(writer, strlen(track->name) + strlen(track->unit ?: "")), track);
+    packet_write(writer, PACKET_TRACK, put_number(end, TRACK_UUID, ++writer->last_track), 0);
+    return writer->last_track;
+}
+
+static char *put_argument(char *at, const struct canvas_argument *argument)
+{
+    static const uint8_t fields[] = {[ARGUMENT_OF_NUMBER] = ARGUMENT_UNSIGNED,
+                                     [ARGUMENT_OF_ADDRESS] = ARGUMENT_ADDRESS,
+                                     [ARGUMENT_OF_TEXT] = ARGUMENT_TEXT};
     /* An argument is so short that its length is one byte, which can be filled in afterwards. */
     char *start = put_length(at, EVENT_ARGUMENT, 0);
-    at = put_number(start, ARGUMENT_NAME, argument->name);
-    switch (argument->type) {
-    case PERFETTO_UNSIGNED:
-        at = put_number(at, ARGUMENT_UNSIGNED, argument->number);
-        break;
-    case PERFETTO_SIGNED:
-        at = put_number(at, ARGUMENT_SIGNED, (uint64_t)argument->signed_number);
-        break;
-    case PERFETTO_REAL:
-        at = put_fixed(at, ARGUMENT_REAL, &argument->real);
-        break;
-    case PERFETTO_ADDRESS:
-        at = put_number(at, ARGUMENT_ADDRESS, argument->number);
-        break;
-    case PERFETTO_TEXT:
-        at = put_number(at, ARGUMENT_TEXT, argument->text);
-        break;
-    }
+    at = put_number(put_number(start, ARGUMENT_NAME, argument->name), fields[argument->type],
+                    argument->number);
     start[-1] = (char)(at - start);
     return at;
 }
 
-static char *event_start(struct perfetto_writer *writer, enum event_type type, perfetto_track track,
+static char *event_start(struct perfetto_writer *writer, enum event_type type, canvas_track track,
                          size_t extra_size)
 {
     return put_number(put_number(scratch_reserve(writer, extra_size), EVENT_TYPE, type), EVENT_TRACK, track);
 }
 
 static void event_write(struct perfetto_writer *writer, enum event_type type,
-                        const struct perfetto_event *event)
+                        const struct canvas_event *event)
 {
     name_introduce(writer, event->name, EVENT_NAMES);
-    name_introduce(writer, event->category, CATEGORIES);
+    if (event->category)
+        name_introduce(writer, event->category, CATEGORIES);
     for (size_t i = 0; i < event->argument_count; i++) {
         name_introduce(writer, event->arguments[i].name, ARGUMENT_NAMES);
-        if (event->arguments[i].type == PERFETTO_TEXT)
-            name_introduce(writer, event->arguments[i].text, ARGUMENT_TEXTS);
+        if (event->arguments[i].type == ARGUMENT_OF_TEXT)
+            name_introduce(writer, event->arguments[i].number, ARGUMENT_TEXTS);
     }
 
     char *at = event_start(writer, type, event->track,
                            FIELD_ROOM * (2 * event->argument_count + event->started_flow_count));
-    if (event->name)
-        at = put_number(at, EVENT_NAME, event->name);
+    at = put_number(at, EVENT_NAME, event->name);
     if (event->category)
         at = put_number(at, EVENT_CATEGORY, event->category);
     for (size_t i = 0; i < event->argument_count; i++)
@@ -289,29 +236,46 @@ static void event_write(struct perfetto_writer *writer, enum event_type type,
     packet_write(writer, PACKET_EVENT, at, event->time);
 }
 
-void perfetto_begin_slice(struct perfetto_writer *writer, const struct perfetto_event *event)
+static void begin_slice(struct canvas *canvas, const struct canvas_event *event)
 {
-    event_write(writer, SLICE_BEGIN, event);
+    event_write(writer_of(canvas), SLICE_BEGIN, event);
 }
 
-void perfetto_end_slice(struct perfetto_writer *writer, perfetto_track track, uint64_t time)
+static void end_slice(struct canvas *canvas, canvas_track track, uint64_t time)
 {
+    struct perfetto_writer *writer = writer_of(canvas);
     packet_write(writer, PACKET_EVENT, event_start(writer, SLICE_END, track, 0), time);
 }
 
-void perfetto_put_instant(struct perfetto_writer *writer, const struct perfetto_event *event)
+static void put_instant(struct canvas *canvas, const struct canvas_event *event)
 {
-    event_write(writer, INSTANT, event);
+    event_write(writer_of(canvas), INSTANT, event);
 }
 
-void perfetto_put_count(struct perfetto_writer *writer, perfetto_track counter, uint64_t time, int64_t value)
+static void put_value(struct canvas *canvas, canvas_track counter, uint64_t time, double value)
 {
-    char *end = put_number(event_start(writer, COUNTER, counter, 0), EVENT_COUNT, (uint64_t)value);
-    packet_write(writer, PACKET_EVENT, end, time);
+    struct perfetto_writer *writer = writer_of(canvas);
+    char *at = event_start(writer, COUNTER, counter, 0);
+    const bool is_whole = fabs(value) < 0x1p63 && value == trunc(value);
+    at = is_whole ? put_number(at, EVENT_COUNT, (uint64_t)(int64_t)value) : put_fixed(at, EVENT_REAL, &value);
+    packet_write(writer, PACKET_EVENT, at, time);
 }
 
-void perfetto_put_real(struct perfetto_writer *writer, perfetto_track counter, uint64_t time, double value)
+struct canvas *perfetto_create(struct output *out)
 {
-    char *end = put_fixed(event_start(writer, COUNTER, counter, 0), EVENT_REAL, &value);
-    packet_write(writer, PACKET_EVENT, end, time);
+    struct perfetto_writer *writer = must(malloc(sizeof *writer));
+    *writer = (struct perfetto_writer){{add_track, begin_slice, end_slice, put_instant, put_value}, out};
+    char *start = output_reserve(out, MESSAGE_ROOM);
+    char *end = put_number(put_number(start, PACKET_SEQUENCE, 1), PACKET_FLAGS, STATE_CLEARED);
+    out->cursor = wrap_message(start, end, TRACE_PACKET);
+    return &writer->canvas;
+}
+
+void perfetto_free(struct canvas *canvas)
+{
+    struct perfetto_writer *writer = writer_of(canvas);
+    intern_free(&canvas->names);
+    array_free(&writer->tables_told);
+    array_free(&writer->scratch);
+    free(writer);
 }

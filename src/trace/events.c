@@ -13,17 +13,27 @@ struct half_range {
 
 struct scan {
     const struct trace_visitor *visitor;
+    struct trace_window window;
     ARRAY(struct half_range) halves;
     struct map half_by_correlation;
     uint64_t last_time;
     bool out_of_memory;
 };
 
+static inline bool window_holds(struct trace_window window, uint64_t start, uint64_t duration)
+{
+    return start <= window.to - 1 &&
+           (start >= window.from || (!window.continues && duration > window.from - start));
+}
+
+#define IN_WINDOW(record) window_holds(window, (record).start, (record).duration)
+
 static void visit_range(struct scan *scan, const struct range_open_record *open, uint64_t end,
                         bool unfinished)
 {
     const struct trace_range range = {*open, end > open->start ? end - open->start : 0, unfinished};
-    scan->visitor->range(scan->visitor->context, &range);
+    if (window_holds((struct trace_window){scan->window.from, scan->window.to}, open->start, range.duration))
+        scan->visitor->range(scan->visitor->context, &range);
 }
 
 static void remove_half(struct scan *scan, size_t index)
@@ -70,16 +80,18 @@ static void note_last_time(struct scan *scan, const struct record_history *lates
 static bool scan_chunk(struct scan *scan, const struct log_file *file)
 {
     const struct trace_visitor visitor = *scan->visitor;
+    const struct trace_window window = scan->window;
     struct decoder decoder = decoder_start(file);
     const struct record_history *records = &decoder.records;
     for (unsigned kind; !scan->out_of_memory && (kind = decoder_next(&decoder));) {
-        if (kind == RECORD_KERNEL && visitor.kernel)
+        if (kind == RECORD_KERNEL && visitor.kernel && IN_WINDOW(records->kernel))
             visitor.kernel(visitor.context, &records->kernel);
-        else if (kind == RECORD_CALL && visitor.call)
+        else if (kind == RECORD_CALL && visitor.call && IN_WINDOW(records->call))
             visitor.call(visitor.context, &records->call);
-        else if (kind == RECORD_COPY && visitor.copy && records->copy.direction < COPY_DIRECTION_COUNT)
+        else if (kind == RECORD_COPY && visitor.copy && records->copy.direction < COPY_DIRECTION_COUNT &&
+                 IN_WINDOW(records->copy))
             visitor.copy(visitor.context, &records->copy);
-        else if (kind == RECORD_ALLOCATION && visitor.allocation)
+        else if (kind == RECORD_ALLOCATION && visitor.allocation && IN_WINDOW(records->allocation))
             visitor.allocation(visitor.context, &records->allocation);
         else if (kind == RECORD_RANGE_OPEN && visitor.range && records->range_open.style >= RANGE_MARK)
             visit_range(scan, &records->range_open, 0, false);
@@ -111,7 +123,7 @@ int trace_scan(struct trace *trace, struct trace_process *process, const struct 
     if (!file)
         return -1;
 
-    struct scan scan = {visitor, .last_time = process->end};
+    struct scan scan = {visitor, trace->window, .last_time = process->end};
     const uint64_t scanned_before = trace->scanned_bytes;
     while (!scan.out_of_memory && log_file_next(file, CHUNK_OF_EVENTS)) {
         file->chunks_bad += !scan_chunk(&scan, file);

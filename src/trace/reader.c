@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 struct opening {
     struct trace *trace;
@@ -127,6 +128,8 @@ static void free_processes(trace_process_list *list)
 {
     array_for_each(process, list) {
         definitions_free(process);
+        if (process->descriptor)
+            close(process->descriptor);
         free(process->path);
         free(process->command);
         free(process->host);
@@ -140,6 +143,9 @@ void trace_close(struct trace *trace)
         return;
     free_processes(&trace->processes);
     free_processes(&trace->launchers);
+    array_for_each(text, &trace->missing)
+        free(*text);
+    array_free(&trace->missing);
     free(trace->path);
     free(trace);
 }

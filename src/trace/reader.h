@@ -72,6 +72,7 @@ enum trace_ending {
 /* One process image. */
 struct trace_process {
     char *path;
+    int descriptor; /* if not 0, keeps alive a log that has no other name than `path` */
     uint32_t pid, parent_pid;
     char *command, *host;
     uint64_t start, end;  /* `end` is 0 unless it EXITED or was REPLACED */
@@ -104,6 +105,12 @@ struct trace_process {
 
 typedef ARRAY(struct trace_process) trace_process_list;
 
+/* The events that overlap a span of time. All zeros is every event. */
+struct trace_window {
+    uint64_t from, to; /* `to` is not included, and 0 sets no end */
+    bool continues;    /* an earlier window has what began before `from`, so only such ranges are repeated */
+};
+
 struct trace {
     char *path;
     trace_process_list
@@ -111,6 +118,10 @@ struct trace {
     trace_process_list launchers; /* each `wavetap run` that wrote here: its command is the program's */
     uint64_t size;                /* of all its files, in bytes */
     uint64_t scanned_bytes;       /* grows by each scanned log's size, for showing progress */
+    struct trace_window window;   /* what scans yield; the caller may change it between them */
+
+    bool is_imported;      /* from another profiler's results */
+    ARRAY(char *) missing; /* what those say that they lack, a line each */
 };
 
 /* A range with both its ends joined. */

@@ -61,10 +61,14 @@ def test_folders_are_made_and_the_trace_may_come_last(tmp_path):
 def test_a_cut_trace_exports_and_says_so(tmp_path):
     made = TraceBuilder().process(cut=True)
     made.kernel("k", 1, 2)
-    assert "was cut short" in wavetap("export", made.write(tmp_path).path, "-f", "csv").stderr
+    trace = made.write(tmp_path)
+    assert "was cut short" in wavetap("export", trace.path, "-f", "csv").stderr
+    assert [(row["Kind"], "was cut short" in row["Note"]) for row in trace.rows("notes")] == [
+        ("MISSING", True)
+    ]
 
 
-@pytest.mark.parametrize("form", ["csv", "pftrace"])
+@pytest.mark.parametrize("form", ["csv", "json", "otf2", "pftrace", "rocpd"])
 def test_a_failed_write_leaves_no_file(tmp_path, form):
     made = TraceBuilder().process()
     for number in range(3000):
@@ -75,7 +79,7 @@ def test_a_failed_write_leaves_no_file(tmp_path, form):
         status=1,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)),
     )
-    assert "cannot write" in result.stderr and result.stderr.count("\n") == 1
+    assert f"cannot write {tmp_path}/made_" in result.stderr and result.stderr.count("\n") == 1
     assert list(tmp_path.iterdir()) == [path]
 
 

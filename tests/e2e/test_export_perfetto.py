@@ -20,13 +20,13 @@ def places(slices):
 
 def test_each_stream_has_a_lane(tmp_path):
     timeline = timeline_of(training_step(), tmp_path)
-    assert places(timeline.of("copy") + timeline.of("kernel")) == [
+    assert places(timeline.of("memory_copy") + timeline.of("kernel_dispatch")) == [
         (f"{GPU}/Stream 1", "host to device", 1100, 1300),
         (f"{GPU}/Stream 1", "saxpy(float*)", 1400, 1500),
         (f"{GPU}/Stream 1", "saxpy(float*)", 1600, 1900),
         (f"{GPU}/Stream 2", "reduce", 1800, 2300),
     ]
-    assert timeline.of("kernel")[0].arguments.items() >= {"grid_x": 1024, "lds_bytes": 512}.items()
+    assert timeline.of("kernel_dispatch")[0].arguments.items() >= {"grid_x": 1024, "lds_bytes": 512}.items()
     assert timeline.counters == {f"{GPU}/Memory in use": [(1011, 4096), (2900, 0)]}
 
 
@@ -34,6 +34,7 @@ def test_calls_nest_in_ranges_on_their_thread(tmp_path):
     timeline = timeline_of(training_step(), tmp_path)
     assert [(piece.name, piece.depth) for piece in timeline.slices if piece.track == "7/main"] == [
         ("step", 0),
+        ("allocate", 1),
         ("cuMemcpyHtoDAsync", 1),
         ("forward", 1),
         ("cuLaunchKernel", 2),
@@ -41,6 +42,7 @@ def test_calls_nest_in_ranges_on_their_thread(tmp_path):
         ("cuLaunchKernel", 1),
         ("cuCtxSynchronize", 1),
         ("checkpoint", 1),
+        ("free", 1),
     ]
 
 
@@ -81,17 +83,17 @@ def test_overlapping_slices_keep_their_times(tmp_path):
         made.kernel(str(number), start, end)
         made.range(str(number), start, end, style=OF_PROCESS if number % 2 else 0)
     timeline = timeline_of(made, tmp_path)
-    for category in ("kernel", "range"):
+    for category in ("kernel_dispatch", "marker_api"):
         found = {int(piece.name): (piece.start, piece.end) for piece in timeline.of(category)}
         assert found == dict(enumerate(spans))
-    assert not any(piece.depth for piece in timeline.of("kernel"))
+    assert not any(piece.depth for piece in timeline.of("kernel_dispatch"))
 
 
 def test_awkward_names_stay_text(tmp_path):
     made = TraceBuilder().process(command="bad \udcff")
     for start, name in enumerate(AWKWARD_NAMES):
         made.kernel(name, start, start + 1)
-    names = [piece.name for piece in timeline_of(made, tmp_path).of("kernel")]
+    names = [piece.name for piece in timeline_of(made, tmp_path).of("kernel_dispatch")]
     assert names == [repaired(name) for name in AWKWARD_NAMES]
 
 
@@ -100,4 +102,4 @@ def test_a_cut_trace_says_so_on_the_timeline(tmp_path):
     made.kernel("k", 30, 50, **made.range("step", 10))
     timeline = timeline_of(made, tmp_path)
     assert "was cut short" in timeline.of("missing")[0].name
-    assert [(piece.end, piece.arguments["unfinished"]) for piece in timeline.of("range")] == [(50, 1)]
+    assert [(piece.end, piece.arguments["unfinished"]) for piece in timeline.of("marker_api")] == [(50, 1)]

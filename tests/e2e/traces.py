@@ -79,11 +79,12 @@ class TraceBuilder:
 
     def copy(self, direction, size, start, end, **fields):
         source, destination = {TO_DEVICE: (HOST, GPU), TO_HOST: (GPU, HOST), FILL: (0, GPU)}[direction]
-        defaults = {"source_agent": source, "destination_agent": destination, "stream": 1}
+        defaults = {"source_agent": source, "destination_agent": destination, "stream": 1, "thread": self.pid}
         self.event("copy", start, end, direction=direction, bytes=size, **{**defaults, **fields})
 
     def allocation(self, operation, size, time, **fields):
-        self.event("allocation", time, time + 1, operation=operation, bytes=size, **{"agent": GPU, **fields})
+        defaults = {"agent": GPU, "thread": self.pid}
+        self.event("allocation", time, time + 1, operation=operation, bytes=size, **{**defaults, **fields})
 
     def range(self, name, start, end=None, within=None, style=0, thread=None):
         outer = within or {"scope": 0, "range": 0}
@@ -121,7 +122,7 @@ AWKWARD_NAMES = [
 
 
 def repaired(name):
-    return name.replace("\udcff", "\ufffd")
+    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def training_step():
@@ -146,4 +147,17 @@ def training_step():
     made.call("cuCtxSynchronize", 1700, 2700, role=WAITS)
     made.range("checkpoint", 2800, within=step, style=MARK)
     made.allocation(FREE, 4096, 2900, address=0xABC0)
+    return made
+
+
+def two_processes():
+    """training_step, and a worker whose ids are the same as its."""
+    made = training_step().process(8, "./worker -v", end=2**62 + 100)
+    made.numbers = itertools.count(1)
+    made.range("epoch", 2**62, 2**62 + 99, style=OF_PROCESS)
+    launch = made.call("hipGraphLaunch", 2**62 + 1, 2**62 + 2, domain="HIP_RUNTIME_API")
+    for node in (1, 2, 3):
+        start = 2**62 + 20 * node
+        made.kernel("node", start, start + 10, correlation=launch, dispatch=node, graph=5, graph_node=node)
+    made.copy(FILL, 64, 2**62 + 80, 2**62 + 81, correlation=launch)
     return made

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum track_kind { INSTRUCTIONS, STATES, RESIDENTS, COUNTER, SHADER_DATA };
+enum lane_kind { INSTRUCTIONS, STATES, RESIDENTS, COUNTER, SHADER_DATA };
 enum word {
     WORD_CYCLES,
     WORD_STALL,
@@ -27,20 +27,20 @@ static const char *const category_texts[] = {
     "branch not taken", "immediate", "context switch", "message", "BVH"};
 
 struct line_names {
-    perfetto_name text, source;
+    canvas_name text, source;
 };
 
 struct exporter {
     struct dispatch *dispatch;
-    struct perfetto_writer *writer;
+    struct canvas *canvas;
     struct time_base base;
     uint32_t counter_period; /* only some engines are told it */
-    perfetto_name words[WORD_COUNT], states[COUNT_OF(state_texts)], categories[COUNT_OF(category_texts)];
+    canvas_name words[WORD_COUNT], states[COUNT_OF(state_texts)], categories[COUNT_OF(category_texts)];
     struct line_names *lines; /* by row; these two are filled on first use */
-    perfetto_name *kernels;   /* by entry */
+    canvas_name *kernels;     /* by entry */
 
     struct engine *engine;
-    perfetto_track engine_track, wave_count_track;
+    canvas_track engine_track, wave_count_track;
     struct map tracks;
     int64_t wave_count;
     int64_t latest_samples[ATT_COUNTER_CUS][ATT_COUNTER_BANKS];
@@ -52,7 +52,7 @@ static uint64_t time_of(const struct exporter *exporter, int64_t cycles)
 }
 
 /* For a counter, `place.slot` is its index. */
-static perfetto_track track_reach(struct exporter *exporter, enum track_kind kind, struct att_place place)
+static canvas_track track_reach(struct exporter *exporter, enum lane_kind kind, struct att_place place)
 {
     const uint32_t position = (uint32_t)place.cu << 16 | place.simd << 8 | place.slot;
     uint64_t *track = must(map_reach(&exporter->tracks, (uint64_t)kind << 32 | position));
@@ -62,70 +62,72 @@ static perfetto_track track_reach(struct exporter *exporter, enum track_kind kin
     if (kind == COUNTER) {
         char *counter = dispatch_counter_name(exporter->dispatch, place.slot);
         name = must_format("%s, CU %u", counter, place.cu);
-        *track = perfetto_add_counter(exporter->writer, exporter->engine_track, name, "count");
+        *track = canvas_add_track(exporter->canvas, TRACK_OF_COUNTER, exporter->engine_track, name,
+                                  .unit = "count");
         free(counter);
     } else if (kind == INSTRUCTIONS || kind == STATES) {
         name = must_format("CU %u SIMD %u slot %u%s", place.cu, place.simd, place.slot,
                            kind == STATES ? " state" : "");
-        *track = perfetto_add_track(exporter->writer, exporter->engine_track, name,
-                                    1 + (position & 0xffff) * 2 + kind);
+        *track = canvas_add_track(exporter->canvas, TRACK_OF_SLICES, exporter->engine_track, name,
+                                  1 + (position & 0xffff) * 2 + kind);
     } else { /* the slots of a compute unit share a name, and so are drawn as one track */
         name = must_format("CU %u %s", place.cu, kind == RESIDENTS ? "waves" : "shader data");
-        *track = perfetto_add_track(exporter->writer, exporter->engine_track, name,
-                                    (uint32_t)kind << 16 | place.cu);
+        *track = canvas_add_track(exporter->canvas, TRACK_OF_SLICES, exporter->engine_track, name,
+                                  (uint32_t)kind << 16 | place.cu);
     }
     free(name);
     return *track;
 }
 
-static perfetto_name kernel_name(struct exporter *exporter, struct att_address entry)
+static canvas_name kernel_name(struct exporter *exporter, struct att_address entry)
 {
     const ssize_t number = MAX(intern_find(&exporter->dispatch->entries, &entry, sizeof entry), 0);
     if (!exporter->kernels[number]) {
         char *name = dispatch_kernel_name(exporter->dispatch, number ? entry : (struct att_address){0});
-        exporter->kernels[number] = perfetto_intern(exporter->writer, name);
+        exporter->kernels[number] = canvas_intern(exporter->canvas, name);
         free(name);
     }
     return exporter->kernels[number];
 }
 
-static struct perfetto_argument number_argument(const struct exporter *exporter, enum word word,
-                                                uint64_t number)
+static struct canvas_argument number_argument(const struct exporter *exporter, enum word word,
+                                              uint64_t number)
 {
-    return (struct perfetto_argument){
-        exporter->words[word], word == WORD_ADDRESS ? PERFETTO_ADDRESS : PERFETTO_UNSIGNED, .number = number};
+    return (struct canvas_argument){exporter->words[word], number,
+                                    word == WORD_ADDRESS ? ARGUMENT_OF_ADDRESS : ARGUMENT_OF_NUMBER};
 }
 
-static void instruction_export(struct exporter *exporter, perfetto_track track,
+static void instruction_export(struct exporter *exporter, canvas_track track,
                                const struct att_instruction *instruction, int64_t begin, int64_t end)
 {
-    struct perfetto_argument arguments[4] = {number_argument(exporter, WORD_CYCLES, instruction->duration),
-                                             number_argument(exporter, WORD_STALL, instruction->stall)};
-    const perfetto_name category = exporter->categories[instruction->category];
-    struct perfetto_event event = {track, time_of(exporter, begin), category, category, arguments, 2};
+    struct canvas_argument arguments[4] = {number_argument(exporter, WORD_CYCLES, instruction->duration),
+                                           number_argument(exporter, WORD_STALL, instruction->stall)};
+    const canvas_name category = exporter->categories[instruction->category];
+    struct canvas_event event = {track, time_of(exporter, begin), category, category, arguments, 2};
     const struct att_line *line = instruction->line;
     if (line) {
         struct line_names *names = &exporter->lines[line_row(line)];
         if (!names->text)
-            *names = (struct line_names){perfetto_intern(exporter->writer, line->text),
-                                         line->source ? perfetto_intern(exporter->writer, line->source) : 0};
+            *names = (struct line_names){canvas_intern(exporter->canvas, line->text),
+                                         line->source ? canvas_intern(exporter->canvas, line->source) : 0};
         event.name = names->text;
         arguments[event.argument_count++] = number_argument(exporter, WORD_ADDRESS, line->address);
         if (names->source)
-            arguments[event.argument_count++] = (struct perfetto_argument){
-                exporter->words[WORD_SOURCE], PERFETTO_TEXT, .text = names->source};
+            arguments[event.argument_count++] =
+                (struct canvas_argument){exporter->words[WORD_SOURCE], names->source, ARGUMENT_OF_TEXT};
     }
-    perfetto_begin_slice(exporter->writer, &event);
-    perfetto_end_slice(exporter->writer, track, time_of(exporter, end));
+    exporter->canvas->begin_slice(exporter->canvas, &event);
+    exporter->canvas->end_slice(exporter->canvas, track, time_of(exporter, end));
 }
 
 /* Slices must nest, so an instruction is drawn only up to the next one, and within its wave. */
 static void export_wave(void *context, const struct att_wave *wave)
 {
     struct exporter *exporter = context;
-    const perfetto_track track = track_reach(exporter, INSTRUCTIONS, wave->place);
-    perfetto_begin_slice(exporter->writer, &(struct perfetto_event){track, time_of(exporter, wave->begin),
-                                                                    kernel_name(exporter, wave->entry)});
+    const canvas_track track = track_reach(exporter, INSTRUCTIONS, wave->place);
+    exporter->canvas->begin_slice(
+        exporter->canvas,
+        &(struct canvas_event){track, time_of(exporter, wave->begin), kernel_name(exporter, wave->entry)});
     int64_t time = wave->begin;
     for (size_t i = 0; i < wave->instructions.count; i++) {
         const struct att_instruction *instruction = &wave->instructions.items[i];
@@ -135,35 +137,37 @@ static void export_wave(void *context, const struct att_wave *wave)
         time = MAX(begin, MIN(instruction->time + instruction->duration, limit));
         instruction_export(exporter, track, instruction, begin, time);
     }
-    perfetto_end_slice(exporter->writer, track, time_of(exporter, MAX(time, wave->end)));
+    exporter->canvas->end_slice(exporter->canvas, track, time_of(exporter, MAX(time, wave->end)));
 
-    const perfetto_track states = track_reach(exporter, STATES, wave->place);
+    const canvas_track states = track_reach(exporter, STATES, wave->place);
     time = wave->begin;
     array_for_each(span, &wave->timeline) {
-        perfetto_begin_slice(exporter->writer, &(struct perfetto_event){states, time_of(exporter, time),
-                                                                        exporter->states[span->state]});
+        exporter->canvas->begin_slice(
+            exporter->canvas,
+            &(struct canvas_event){states, time_of(exporter, time), exporter->states[span->state]});
         time = MIN(time + span->cycles, MAX(time, wave->end));
-        perfetto_end_slice(exporter->writer, states, time_of(exporter, time));
+        exporter->canvas->end_slice(exporter->canvas, states, time_of(exporter, time));
     }
 }
 
 static void export_occupancy(void *context, const struct att_occupancy *event)
 {
     struct exporter *exporter = context;
-    const perfetto_track track = track_reach(exporter, RESIDENTS, event->place);
+    const canvas_track track = track_reach(exporter, RESIDENTS, event->place);
     const uint64_t time = time_of(exporter, event->time);
-    const struct perfetto_argument arguments[] = {number_argument(exporter, WORD_SIMD, event->place.simd),
-                                                  number_argument(exporter, WORD_SLOT, event->place.slot)};
+    const struct canvas_argument arguments[] = {number_argument(exporter, WORD_SIMD, event->place.simd),
+                                                number_argument(exporter, WORD_SLOT, event->place.slot)};
     if (event->starts)
-        perfetto_begin_slice(exporter->writer,
-                             &(struct perfetto_event){track, time, kernel_name(exporter, event->entry), 0,
-                                                      arguments, COUNT_OF(arguments)});
+        exporter->canvas->begin_slice(exporter->canvas,
+                                      &(struct canvas_event){track, time, kernel_name(exporter, event->entry),
+                                                             0, arguments, COUNT_OF(arguments)});
     else
-        perfetto_end_slice(exporter->writer, track, time);
+        exporter->canvas->end_slice(exporter->canvas, track, time);
     if (event->starts && !event->time) /* older than the trace, and counted already */
         return;
     exporter->wave_count += event->starts ? 1 : -1;
-    perfetto_put_count(exporter->writer, exporter->wave_count_track, time, exporter->wave_count);
+    exporter->canvas->put_value(exporter->canvas, exporter->wave_count_track, time,
+                                (double)exporter->wave_count);
 }
 
 static void sample_put(struct exporter *exporter, const struct att_counters *sample)
@@ -171,9 +175,9 @@ static void sample_put(struct exporter *exporter, const struct att_counters *sam
     const size_t named = exporter->dispatch->options->counter_names.count ?: SIZE_MAX;
     for (unsigned i = 0, index = sample->bank * ATT_BANK_SIZE; i < ATT_BANK_SIZE && index < named;
          i++, index++)
-        perfetto_put_count(exporter->writer,
-                           track_reach(exporter, COUNTER, (struct att_place){sample->cu, 0, index}),
-                           time_of(exporter, sample->time), sample->values[i]);
+        exporter->canvas->put_value(exporter->canvas,
+                                    track_reach(exporter, COUNTER, (struct att_place){sample->cu, 0, index}),
+                                    time_of(exporter, sample->time), sample->values[i]);
 }
 
 /* Perfetto holds a value until the next one, so a sample that was left out before `time` is drawn as zeros.
@@ -196,23 +200,24 @@ static void export_counters(void *context, const struct att_counters *sample)
 static void export_shader_data(void *context, const struct att_shader_data *data)
 {
     struct exporter *exporter = context;
-    const struct perfetto_argument arguments[] = {number_argument(exporter, WORD_VALUE, data->value),
-                                                  number_argument(exporter, WORD_SIMD, data->place.simd),
-                                                  number_argument(exporter, WORD_SLOT, data->place.slot)};
-    const perfetto_track track = track_reach(exporter, SHADER_DATA, (struct att_place){data->place.cu});
-    perfetto_put_instant(exporter->writer, &(struct perfetto_event){track, time_of(exporter, data->time),
-                                                                    exporter->words[WORD_VALUE], 0, arguments,
-                                                                    COUNT_OF(arguments)});
+    const struct canvas_argument arguments[] = {number_argument(exporter, WORD_VALUE, data->value),
+                                                number_argument(exporter, WORD_SIMD, data->place.simd),
+                                                number_argument(exporter, WORD_SLOT, data->place.slot)};
+    const canvas_track track = track_reach(exporter, SHADER_DATA, (struct att_place){data->place.cu});
+    exporter->canvas->put_instant(exporter->canvas,
+                                  &(struct canvas_event){track, time_of(exporter, data->time),
+                                                         exporter->words[WORD_VALUE], 0, arguments,
+                                                         COUNT_OF(arguments)});
 }
 
-static void engine_export(struct exporter *exporter, struct engine *engine, perfetto_track parent)
+static void engine_export(struct exporter *exporter, struct engine *engine, canvas_track parent)
 {
     char *name = must_format("Shader engine %" PRIu64, engine->source->engine);
     exporter->engine = engine;
     exporter->engine_track =
-        perfetto_add_track(exporter->writer, parent, name, (uint32_t)engine->source->engine);
-    exporter->wave_count_track =
-        perfetto_add_counter(exporter->writer, exporter->engine_track, "Waves", "count");
+        canvas_add_track(exporter->canvas, TRACK_OF_SLICES, parent, name, (uint32_t)engine->source->engine);
+    exporter->wave_count_track = canvas_add_track(exporter->canvas, TRACK_OF_COUNTER, exporter->engine_track,
+                                                  "Waves", .unit = "count");
     exporter->wave_count = (int64_t)engine->older_waves;
     free(name);
     const struct att_sink sink = {exporter, export_wave, export_occupancy, export_counters,
@@ -225,11 +230,11 @@ static void engine_export(struct exporter *exporter, struct engine *engine, perf
     map_free(&exporter->tracks);
 }
 
-static void names_intern(struct exporter *exporter, perfetto_name *names, const char *const *texts,
+static void names_intern(struct exporter *exporter, canvas_name *names, const char *const *texts,
                          size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        names[i] = perfetto_intern(exporter->writer, texts[i]);
+        names[i] = canvas_intern(exporter->canvas, texts[i]);
 }
 
 void dispatch_write_perfetto(struct dispatch *dispatch)
@@ -249,10 +254,10 @@ void dispatch_write_perfetto(struct dispatch *dispatch)
     const char *title = exporter.base.is_real
                             ? "Thread trace"
                             : "Thread trace (no real-time clock: 1 ns is 1 cycle, first launches aligned)";
-    const perfetto_track root = perfetto_add_track(exporter.writer, 0, title, 0);
+    const canvas_track root = canvas_add_track(exporter.canvas, TRACK_OF_SLICES, 0, title, 0);
     array_for_each(engine, &dispatch->engines)
         engine_export(&exporter, engine, root);
-    perfetto_free(exporter.writer);
+    perfetto_free(exporter.canvas);
     free(exporter.lines);
     free(exporter.kernels);
     dispatch_close(dispatch, out);

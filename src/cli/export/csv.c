@@ -49,7 +49,7 @@ static void put_timing(struct csv_writer *csv, uint64_t correlation, uint64_t st
 static void write_kernel(void *context, const struct kernel_record *kernel)
 {
     struct csv_scan *scan = context;
-    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_KERNELS);
+    struct csv_writer *csv = csv_files_begin_row(scan->files, DOMAIN_OF_KERNELS);
     if (!csv)
         return;
     const struct trace_symbol *symbol = trace_symbol(scan->process, kernel->symbol);
@@ -82,7 +82,7 @@ static void put_constant(struct csv_writer *csv, const char *constant)
 static void write_copy(void *context, const struct copy_record *copy)
 {
     struct csv_scan *scan = context;
-    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_COPIES);
+    struct csv_writer *csv = csv_files_begin_row(scan->files, DOMAIN_OF_COPIES);
     if (!csv)
         return;
     put_constant(csv, "MEMORY_COPY");
@@ -97,7 +97,7 @@ static void write_copy(void *context, const struct copy_record *copy)
 static void write_allocation(void *context, const struct allocation_record *allocation)
 {
     struct csv_scan *scan = context;
-    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_ALLOCATIONS);
+    struct csv_writer *csv = csv_files_begin_row(scan->files, DOMAIN_OF_ALLOCATIONS);
     if (!csv)
         return;
     put_constant(csv, "MEMORY_ALLOCATION");
@@ -116,7 +116,7 @@ static void write_call(void *context, const struct call_record *call)
     struct quoted *quoted = &scan->functions[function->index];
     if (unlikely(!quoted->name.bytes))
         *quoted = (struct quoted){csv_quote(function->name), csv_quote(function->domain),
-                                  csv_files_find_api(scan->files, function->domain)};
+                                  domains_reach_api(&scan->files->domains, function->domain)};
     struct csv_writer *csv = csv_files_begin_row(scan->files, quoted->file);
     if (!csv)
         return;
@@ -130,7 +130,7 @@ static void write_call(void *context, const struct call_record *call)
 static void write_range(void *context, const struct trace_range *range)
 {
     struct csv_scan *scan = context;
-    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_MARKERS);
+    struct csv_writer *csv = csv_files_begin_row(scan->files, DOMAIN_OF_MARKERS);
     if (!csv)
         return;
     const struct trace_scope *scope = trace_scope(scan->process, range->open.scope);
@@ -197,15 +197,32 @@ static int write_agents(struct export_job *job, struct error *error)
     return out ? output_close(out, error) : -1;
 }
 
+/* A file of our own, since rocprofv3's have no place to say that they lack something. */
+static int write_gaps(struct export_job *job, struct error *error)
+{
+    const struct gaps *gaps = &job->summary->gaps;
+    if (!gaps->all.count)
+        return 0;
+    struct csv_writer csv = {.out = export_create_file(job, "notes.csv", error)};
+    if (!csv.out)
+        return -1;
+    csv_put_header(&csv, "Kind Note");
+    array_for_each(gap, &gaps->all) {
+        put_constant(&csv, gap->kind == GAP_NOTE ? "NOTE" : "MISSING");
+        csv_put_text(&csv, gap->text);
+        csv_end_row(&csv);
+    }
+    return output_close(csv.out, error);
+}
+
 int export_csv(struct export_job *job, struct error *error)
 {
-    struct csv_files files;
-    csv_files_start(&files, job, error);
+    struct csv_files files = {job, domains_of_trace(job->summary->trace), error};
     int status = 0;
     array_for_each(process, &job->summary->trace->processes)
         if (status == 0)
             status = write_process(&files, process, error);
     if (csv_files_close(&files, status == 0) < 0 || csv_write_statistics(&files, error) < 0)
         return -1;
-    return write_agents(job, error);
+    return write_agents(job, error) ?: write_gaps(job, error);
 }

@@ -1,34 +1,23 @@
 /* The files of a CSV export. Each domain has a STEM_trace.csv and a STEM_stats.csv. */
 #pragma once
 
+#include "analysis/domains.h"
 #include "cli/export/job.h"
 #include "formats/csv_writer.h"
 
-/* After these comes one for each runtime's calls. */
-enum { CSV_KERNELS, CSV_COPIES, CSV_ALLOCATIONS, CSV_MARKERS, CSV_MOST_FILES = 32 };
-
-struct csv_file {
-    char stem[32], domain[32];
-    const char *columns;
-    struct csv_writer csv;
-};
-
+/* Start with the first three members. Failures of the functions below are described in `error`. */
 struct csv_files {
     struct export_job *job;
-    struct csv_file all[CSV_MOST_FILES];
-    size_t count;
+    struct record_domains domains;
     struct error *error;
+    struct csv_writer writers[MOST_DOMAINS];
     bool failed;
 };
 
-/* Failures of the functions below are described in `error`. */
-void csv_files_start(struct csv_files *files, struct export_job *job, struct error *error);
-
-/* The file for the calls of a domain such as "CUDA_DRIVER_API": its first word names the runtime. */
-size_t csv_files_find_api(struct csv_files *files, const char *domain);
+const char *csv_files_stem(const struct csv_files *files, size_t domain);
 
 /* The writer of a trace file, which is created if need be. NULL after a failure. */
-struct csv_writer *csv_files_begin_row(struct csv_files *files, size_t index);
+struct csv_writer *csv_files_begin_row(struct csv_files *files, size_t domain);
 
 /* Puts the trace files in place, or else removes them and fails. */
 int csv_files_close(struct csv_files *files, bool keep);

@@ -2,33 +2,10 @@
 
 #include <stdio.h>
 
-static void add_row(struct tally *tally, const char *name, const struct statistics *time)
+/* Frees the tally. An empty one gets no file. */
+static int write_tally(struct export_job *job, const char *stem, struct tally *tally, struct error *error)
 {
-    const size_t index = tally_reach(tally, name);
-    tally_merge(&tally->rows.items[index], time);
-}
-
-static void add_rows(struct tally *tally, const struct tally *from)
-{
-    array_for_each(row, &from->rows)
-        add_row(tally, row->name, &row->time);
-}
-
-static void add_operations(struct tally *tally, const struct tally *from, const struct operation_name *names,
-                           size_t count)
-{
-    array_for_each(row, &from->rows)
-        for (size_t i = 0; i < count; i++)
-            if (strcmp(row->name, names[i].label) == 0)
-                add_row(tally, names[i].constant, &row->time);
-}
-
-/* Finishes and frees the tally, and gives its sum in `all`. An empty one gets no file. */
-static int write_tally(struct export_job *job, const char *stem, struct tally *tally, struct statistics *all,
-                       struct error *error)
-{
-    tally_finish(tally);
-    *all = tally->all;
+    const struct statistics *all = &tally->all;
     char suffix[64];
     snprintf(suffix, sizeof suffix, "%s_stats.csv", stem);
     struct csv_writer csv = {.out = all->count ? export_create_file(job, suffix, error) : NULL};
@@ -52,37 +29,17 @@ static int write_tally(struct export_job *job, const char *stem, struct tally *t
     return output_close(csv.out, error);
 }
 
-static struct tally tally_of_file(struct csv_files *files, size_t index)
-{
-    const struct summary *summary = files->job->summary;
-    struct tally tally = {0};
-    if (index == CSV_KERNELS)
-        add_rows(&tally, &summary->kernels);
-    if (index == CSV_COPIES)
-        add_operations(&tally, &summary->copies, copy_names, COUNT_OF(copy_names));
-    if (index == CSV_ALLOCATIONS)
-        add_operations(&tally, &summary->allocations, allocation_names, COUNT_OF(allocation_names));
-    if (index == CSV_MARKERS) {
-        add_rows(&tally, &summary->ranges);
-        add_rows(&tally, &summary->marks);
-    }
-    array_for_each(row, &summary->calls.rows)
-        if (csv_files_find_api(files, row->call.domain) == index)
-            add_row(&tally, row->name, &row->time);
-    return tally;
-}
-
 int csv_write_statistics(struct csv_files *files, struct error *error)
 {
-    struct tally domains = {0};
-    struct statistics all;
-    for (size_t i = 0; i < files->count; i++) {
-        struct tally tally = tally_of_file(files, i);
-        if (write_tally(files->job, files->all[i].stem, &tally, &all, error) < 0) {
-            tally_free(&domains);
+    struct tally totals = {0};
+    for (size_t i = 0; i < files->domains.count; i++) {
+        struct tally tally = domains_tally(&files->domains, i, files->job->summary);
+        tally_add(&totals, files->domains.all[i].name, &tally.all);
+        if (write_tally(files->job, csv_files_stem(files, i), &tally, error) < 0) {
+            tally_free(&totals);
             return -1;
         }
-        add_row(&domains, files->all[i].domain, &all);
     }
-    return write_tally(files->job, "domain", &domains, &all, error);
+    tally_finish(&totals);
+    return write_tally(files->job, "domain", &totals, error);
 }

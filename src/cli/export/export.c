@@ -1,19 +1,29 @@
 #include "cli/export/export.h"
 
-#include "base/file.h"
 #include "base/must.h"
+#include "cli/export/cuts.h"
 #include "cli/export/job.h"
+#include "cli/export/staging.h"
 #include "cli/report/report.h"
 #include "cli/verb.h"
 
 #include <signal.h>
 
 static const struct format {
-    const char *name, *other_name;
-    int (*write)(struct export_job *job, struct error *error);
+    const char *name, *other_name, *extension;
+    int (*write)(struct export_job *job, struct error *error); /* NULL if this build lacks its library */
+    uint64_t record_size;
+    bool can_be_imported;
 } known_formats[] = {
-    {"csv", NULL, export_csv},
-    {"pftrace", "perfetto", export_perfetto},
+    {"csv", NULL, "csv", export_csv, 64, true},
+    {"json", NULL, "json", export_json, 200, true},
+#ifdef WAVETAP_HAS_OTF2
+    {"otf2", NULL, "otf2", export_otf2, 32},
+#else
+    {"otf2"},
+#endif
+    {"pftrace", "perfetto", "pftrace", export_perfetto, 48},
+    {"rocpd", "sqlite", "db", export_rocpd, 128, true},
 };
 
 static bool is_named(const char *word, size_t size, const char *name)
@@ -25,9 +35,13 @@ static int find_format(const char *word, size_t size, struct error *error)
 {
     char choices[256] = "";
     for (size_t i = 0, used = 0; i < COUNT_OF(known_formats); i++) {
-        if (is_named(word, size, known_formats[i].name) || is_named(word, size, known_formats[i].other_name))
-            return (int)i;
-        used += (size_t)snprintf(choices + used, sizeof choices - used, " %s", known_formats[i].name);
+        const struct format *format = &known_formats[i];
+        if (is_named(word, size, format->name) || is_named(word, size, format->other_name))
+            return format->write
+                       ? (int)i
+                       : error_set(error, "this build cannot write %s: install lib%s and build again",
+                                   format->name, format->name);
+        used += (size_t)snprintf(choices + used, sizeof choices - used, " %s", format->name);
     }
     return error_set(error, "unknown format '%.*s'; the formats are:%s", (int)MIN(size, 100), word, choices);
 }
@@ -49,19 +63,21 @@ static int choose_formats(const word_list *words, uint64_t *chosen, struct error
     return words->count && !*chosen ? find_format("", 0, error) : 0;
 }
 
-int export_check_formats(const word_list *formats, struct error *error)
+int export_check(const struct export_request *request, struct error *error)
 {
-    uint64_t chosen;
-    return choose_formats(formats, &chosen, error);
+    uint64_t chosen, size;
+    struct trace_window window;
+    return choose_formats(&request->formats, &chosen, error) < 0 || cuts_read_size(request, &size, error) < 0
+               ? -1
+               : cuts_read_window(request, NULL, &window, error);
 }
 
 struct output *export_create_file(struct export_job *job, const char *suffix, struct error *error)
 {
-    free(job->last_path);
-    job->last_path =
-        must(asprintf(&job->last_path, "%s_%s", job->prefix, suffix) < 0 ? NULL : job->last_path);
-    job->file_count++;
-    return output_create(job->last_path, error);
+    char *path = must_format("%s_%s", job->prefix, suffix);
+    struct output *out = output_create(path, error);
+    free(path);
+    return out;
 }
 
 void export_show_progress(struct export_job *job, uint64_t pending)
@@ -69,61 +85,151 @@ void export_show_progress(struct export_job *job, uint64_t pending)
     progress_update(&job->progress, job->summary->trace->scanned_bytes - job->scanned_before - pending);
 }
 
-static int write_format(const struct format *format, const struct summary *summary, const char *prefix,
-                        struct error *error)
+/* One format's export. */
+struct task {
+    const struct export_request *request;
+    const struct summary *summary;
+    const struct format *format;
+    char *folder, *name; /* the folder ends in a slash */
+    uint64_t max_size;
+    struct staging staging;
+};
+
+static char *piece_name(const struct task *task, unsigned number)
 {
+    return number ? must_format("%s_part%02u", task->name, number) : must(strdup(task->name));
+}
+
+static int64_t write_piece(void *context, unsigned number, struct error *error)
+{
+    const struct task *task = context;
+    struct trace *trace = task->summary->trace;
+    struct summary *of_piece = number ? report_read(trace, error) : NULL;
+    if (number && !of_piece)
+        return -1;
+    char *name = piece_name(task, number), *prefix = must_format("%s%s", task->staging.path, name);
     char label[64];
-    snprintf(label, sizeof label, "writing %s", format->name);
-    struct export_job job = {.summary = summary,
+    snprintf(label, sizeof label, number ? "writing %s, piece %u" : "writing %s", task->format->name, number);
+    struct export_job job = {.request = task->request,
+                             .summary = of_piece ?: task->summary,
                              .prefix = prefix,
-                             .progress = progress_start(label, summary->trace->size),
-                             .scanned_before = summary->trace->scanned_bytes};
+                             .progress = progress_start(label, trace->size),
+                             .scanned_before = trace->scanned_bytes};
+    const int64_t size =
+        task->format->write(&job, error) < 0 ? -1 : (int64_t)staging_size(&task->staging, name);
+    progress_finish(&job.progress);
+    summary_free(of_piece);
+    free(prefix);
+    free(name);
+    return size;
+}
+
+static void discard_piece(void *context, unsigned number)
+{
+    const struct task *task = context;
+    char *name = piece_name(task, number);
+    staging_discard(&task->staging, name);
+    free(name);
+}
+
+static int publish(const struct task *task, int pieces, struct error *error)
+{
+    const bool replaces = !task->summary->trace->is_imported || !task->format->can_be_imported;
+    const char *extension = task->format->extension;
+    char *last_name;
+    const int files = staging_publish(&task->staging, replaces, &last_name, error);
+    if (files > 0 && pieces > 1)
+        say("wrote %d pieces, %s%s_part*.%s", pieces, task->folder, task->name, extension);
+    else if (files > 1 && task->format->write == export_csv)
+        say("wrote %d files, %s%s_*.csv", files, task->folder, task->name);
+    else if (files > 1)
+        say("wrote %s%s_results.%s", task->folder, task->name, extension);
+    else if (files == 1)
+        say("wrote %s%s", task->folder, last_name);
+    free(last_name);
+    return files < 0 ? -1 : 0;
+}
+
+static int write_format(struct task *task, struct error *error)
+{
+    if (staging_create(&task->staging, task->folder, error) < 0)
+        return -1;
+    const struct piece_writer writer = {task, task->format->record_size, write_piece, discard_piece};
+    const int pieces = task->max_size
+                           ? cuts_write_pieces(task->summary->trace, task->max_size, &writer, error)
+                       : write_piece(task, 0, error) < 0 ? -1
+                                                         : 1;
+    const int status = pieces < 0 ? -1 : publish(task, pieces, error);
+    staging_remove(&task->staging, status < 0 ? error : NULL);
+    return status;
+}
+
+static void drop_ending(char *name, const char *ending)
+{
+    const size_t length = strlen(name), size = strlen(ending);
+    if (length > size && strcasecmp(name + length - size, ending) == 0)
+        name[length - size] = '\0';
+}
+
+static int choose_place(struct task *task, struct error *error)
+{
+    static const char *const endings[] = {".wavetap", ".gz", ".json", ".db", ".csv", "_results"};
+    char *path = realpath(task->summary->trace->path, NULL);
+    if (!path)
+        return error_set_errno(error, "cannot find %s", task->summary->trace->path);
+    char *stem = strrchr(path, '/');
+    *stem++ = '\0';
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        drop_ending(stem, endings[i]);
+
+    const char *folder = task->request->folder ?: (*path ? path : "/");
+    const char *slash = !*folder ? "./" : folder[strlen(folder) - 1] == '/' ? "" : "/";
+    /* As with rocprofv3, the name may hold folders too. */
+    task->folder = must_format("%s%s%s", folder, slash, task->request->name ?: stem);
+    char *name = strrchr(task->folder, '/') + 1;
+    task->name = must(strdup(name));
+    *name = '\0';
+    free(path);
+    return 0;
+}
+
+static int write_formats(struct task *task, uint64_t chosen, struct error *error)
+{
+    if (choose_place(task, error) < 0)
+        return -1;
     /* A file-size limit is then an error like a full disk, and leaves no part of a file behind. */
     const sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN);
-    const int status = format->write(&job, error);
+    int status = 0;
+    for_each_bit(index, chosen) {
+        task->format = &known_formats[index];
+        status = status ?: write_format(task, error);
+    }
     signal(SIGXFSZ, on_size_limit);
-    progress_finish(&job.progress);
-    if (status == 0 && job.file_count == 1)
-        say("wrote %s", job.last_path);
-    else if (status == 0 && job.file_count)
-        say("wrote %zu files, %s_*.%s", job.file_count, prefix, format->name);
-    free(job.last_path);
+    free(task->folder);
+    free(task->name);
     return status;
 }
 
-static int export_to(const struct summary *summary, const word_list *formats, const char *folder,
-                     const char *name, struct error *error)
+int export_write(const struct summary *summary, const struct export_request *request, struct error *error)
 {
+    struct trace *trace = summary->trace;
+    struct task task = {.request = request, .summary = summary};
+    struct trace_window window;
     uint64_t chosen;
-    if (choose_formats(formats, &chosen, error) < 0)
+    if (choose_formats(&request->formats, &chosen, error) < 0 ||
+        cuts_read_size(request, &task.max_size, error) < 0 ||
+        cuts_read_window(request, &summary->span, &window, error) < 0)
         return -1;
-    char *prefix;
-    folder = *folder ? folder : ".";
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    prefix = must(asprintf(&prefix, "%s%s%s", folder, slash, name) < 0 ? NULL : prefix);
+    if (!window.from && !window.to)
+        return write_formats(&task, chosen, error);
 
-    /* As with rocprofv3, the name may hold folders too. */
-    char *parent = must(strndup(prefix, (size_t)(strrchr(prefix, '/') + 1 - prefix)));
-    int status = folder_create(parent, error);
-    for_each_bit(index, chosen)
-        if (status == 0)
-            status = write_format(&known_formats[index], summary, prefix, error);
-    free(parent);
-    free(prefix);
-    return status;
-}
-
-int export_beside(const struct summary *summary, const word_list *formats, const char *folder,
-                  const char *name, struct error *error)
-{
-    char *path = realpath(summary->trace->path, NULL);
-    if (!path)
-        return error_set_errno(error, "cannot find %s", summary->trace->path);
-    char *stem = strrchr(path, '/'), *extension = strrchr(stem, '.');
-    if (extension && extension > stem + 1 && strcmp(extension, ".wavetap") == 0)
-        *extension = '\0';
-    *stem++ = '\0';
-    const int status = export_to(summary, formats, folder ?: (*path ? path : "/"), name ?: stem, error);
-    free(path);
+    trace->window = window;
+    struct summary *of_window = report_read(trace, error);
+    task.summary = of_window;
+    const int status = !of_window                ? -1
+                       : !of_window->has_records ? error_set(error, "no record lies between --from and --to")
+                                                 : write_formats(&task, chosen, error);
+    summary_free(of_window);
+    trace->window = (struct trace_window){0};
     return status;
 }

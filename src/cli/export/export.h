@@ -4,10 +4,16 @@
 #include "analysis/summary.h"
 #include "cli/options.h"
 
-/* Each word names formats, in any letter case and separated by commas or spaces. */
-int export_check_formats(const word_list *formats, struct error *error);
+/* The texts are as the user typed them, and any may be NULL. */
+struct export_request {
+    word_list formats;         /* each word names some, in any letter case, between commas or spaces */
+    const char *folder, *name; /* by default, files go beside the trace and take its name */
+    const char *from, *to, *max_size;
+};
 
-/* Writes FOLDER/NAME_*, creating the folder, and names the files on standard error. With a NULL folder or
- * name, files go beside the trace or take its name. It does not repeat what the summary says is missing. */
-int export_beside(const struct summary *summary, const word_list *formats, const char *folder,
-                  const char *name, struct error *error);
+/* Finds the mistakes that need no trace to be seen. */
+int export_check(const struct export_request *request, struct error *error);
+
+/* Writes FOLDER/NAME_*, creating the folder, and names the files on standard error. A format's files appear
+ * only when all are whole. It does not repeat what the summary says is missing. */
+int export_write(const struct summary *summary, const struct export_request *request, struct error *error);

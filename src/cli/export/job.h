@@ -1,21 +1,23 @@
 /* What a format is given. A new format is a file with one function like these, and a row in export.c. */
 #pragma once
 
-#include "analysis/summary.h"
 #include "base/output.h"
+#include "cli/export/export.h"
 #include "cli/progress.h"
 
 struct export_job {
-    const struct summary *summary;
-    const char *prefix; /* FOLDER/NAME */
+    const struct export_request *request;
+    const struct summary *summary; /* of the trace's current window */
+    const char *prefix;            /* FOLDER/NAME, in a folder that is hidden until all is written */
     struct progress progress;
     uint64_t scanned_before;
-    size_t file_count;
-    char *last_path;
 };
 
 int export_csv(struct export_job *job, struct error *error);
+int export_json(struct export_job *job, struct error *error);
+int export_otf2(struct export_job *job, struct error *error);
 int export_perfetto(struct export_job *job, struct error *error);
+int export_rocpd(struct export_job *job, struct error *error);
 
 /* Starts the file FOLDER/NAME_SUFFIX. */
 struct output *export_create_file(struct export_job *job, const char *suffix, struct error *error);

@@ -1,19 +1,18 @@
 /* One file for ui.perfetto.dev, with every process. */
 #include "cli/export/timeline/timeline.h"
+#include "formats/perfetto_writer.h"
 
 /* As instants at the start, on a track of their own. */
-static void write_gaps(const struct summary *summary, struct perfetto_writer *writer)
+static void write_gaps(const struct summary *summary, struct canvas *canvas)
 {
     if (!summary->gaps.all.count)
         return;
-    uint64_t start = 0;
-    array_for_each(process, &summary->trace->processes)
-        start = start ?: process->start;
-    const perfetto_track track = perfetto_add_track(writer, 0, "wavetap: notes and what is missing", 0);
+    const canvas_track track =
+        canvas_add_track(canvas, TRACK_OF_SLICES, .name = "wavetap: notes and what is missing");
     array_for_each(gap, &summary->gaps.all) {
-        const perfetto_name category = perfetto_intern(writer, gap->kind == GAP_NOTE ? "note" : "missing");
-        perfetto_put_instant(
-            writer, &(struct perfetto_event){track, start, perfetto_intern(writer, gap->text), category});
+        const canvas_name category = canvas_intern(canvas, gap->kind == GAP_NOTE ? "note" : "missing");
+        canvas->put_instant(canvas, &(struct canvas_event){track, summary->span.start,
+                                                           canvas_intern(canvas, gap->text), category});
     }
 }
 
@@ -22,13 +21,10 @@ int export_perfetto(struct export_job *job, struct error *error)
     struct output *out = export_create_file(job, "results.pftrace", error);
     if (!out)
         return -1;
-    struct perfetto_writer *writer = perfetto_create(out);
-    write_gaps(job->summary, writer);
-    int status = 0;
-    array_for_each(process, &job->summary->trace->processes)
-        if (status == 0 && !process->unreadable)
-            status = timeline_write(job, writer, process, error);
-    perfetto_free(writer);
+    struct canvas *canvas = perfetto_create(out);
+    write_gaps(job->summary, canvas);
+    const int status = timeline_write(job, canvas, error);
+    perfetto_free(canvas);
     if (status < 0) {
         output_abandon(out);
         return -1;

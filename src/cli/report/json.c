@@ -136,6 +136,12 @@ static void put_gaps(struct json_writer *json, const char *key, const struct gap
     json_end_array(json);
 }
 
+void report_put_gaps(struct json_writer *json, const struct gaps *gaps)
+{
+    put_gaps(json, "missing", gaps, false);
+    put_gaps(json, "notes", gaps, true);
+}
+
 int report_print_json(const struct summary *summary, size_t top, int descriptor, struct error *error)
 {
     struct json_writer writer = {.out = must(output_borrow(descriptor)), .indented_levels = 2},
@@ -144,8 +150,7 @@ int report_print_json(const struct summary *summary, size_t top, int descriptor,
     json_put_bool(json, "complete", !summary->gaps.incomplete);
     json_put_unsigned(json, "dropped", summary->gaps.dropped);
     json_put_unsigned(json, "damaged_chunks", summary->gaps.damaged_chunks);
-    put_gaps(json, "missing", &summary->gaps, false);
-    put_gaps(json, "notes", &summary->gaps, true);
+    report_put_gaps(json, &summary->gaps);
     put_runs(json, summary->trace);
     put_processes(json, summary->trace);
     put_devices(json, &summary->devices);

@@ -19,3 +19,8 @@ struct report_options {
 
 void report_print_text(const struct summary *summary, const struct report_options *options, FILE *stream);
 int report_print_json(const struct summary *summary, size_t top, int descriptor, struct error *error);
+
+struct json_writer;
+
+/* The members "missing" and "notes". */
+void report_put_gaps(struct json_writer *json, const struct gaps *gaps);

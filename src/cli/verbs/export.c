@@ -4,12 +4,7 @@
 #include "cli/report/report.h"
 #include "cli/verb.h"
 
-struct request {
-    word_list formats;
-    const char *folder, *name;
-};
-
-static int export_path(const char *path, const struct request *request)
+static int export_path(const char *path, const struct export_request *request)
 {
     struct error error;
     struct trace *trace = trace_open(path, &error);
@@ -17,7 +12,7 @@ static int export_path(const char *path, const struct request *request)
         return fail(&error);
     struct summary *summary = report_read(trace, &error);
     int status;
-    if (!summary || export_beside(summary, &request->formats, request->folder, request->name, &error) < 0) {
+    if (!summary || export_write(summary, request, &error) < 0) {
         status = fail(&error);
     } else {
         array_for_each(gap, &summary->gaps.all)
@@ -31,13 +26,19 @@ static int export_path(const char *path, const struct request *request)
 
 static int export_main(const struct verb *verb, int argc, char **argv)
 {
-    struct request request = {0};
+    struct export_request request = {0};
     const struct option_spec specs[] = {
-        {"output-format", 'f', "FORMAT", "csv, or pftrace for Perfetto", .words = &request.formats},
+        {"output-format", 'f', "FORMAT", "Any of csv, json, otf2, pftrace (Perfetto) and rocpd (SQLite)",
+         .words = &request.formats},
         {"output-directory", 'd', "DIR", "Where to write (default: beside the trace)",
          .text = &request.folder},
         {"output-file", 'o', "NAME", "How file names start (default: the trace's name)",
          .text = &request.name},
+        {"from", 0, "TIME", "Leave out what ended before 1.5s, 200ms, 40% or @TIMESTAMP",
+         .text = &request.from},
+        {"to", 0, "TIME", "Leave out what began after it", .text = &request.to},
+        {"max-size", 0, "SIZE", "Write pieces of at most this size, such as 500MB",
+         .text = &request.max_size},
         {0}};
     word_list operands = options_parse(verb, specs, argc, argv);
     /* In "-f csv TRACE", the list of formats has taken the trace. */
@@ -48,7 +49,7 @@ static int export_main(const struct verb *verb, int argc, char **argv)
     if (!request.formats.count)
         usage_error(verb, "choose a format, such as -f csv or -f pftrace");
     struct error error;
-    if (export_check_formats(&request.formats, &error) < 0)
+    if (export_check(&request, &error) < 0)
         usage_error(verb, "%s", error.text);
 
     const int status = export_path(operands.items[0], &request);
@@ -58,4 +59,4 @@ static int export_main(const struct verb *verb, int argc, char **argv)
 }
 
 const struct verb export_verb = {"export", "TRACE -f FORMAT... [options]",
-                                 "Writes a trace as CSV files or for Perfetto", export_main};
+                                 "Writes a trace in rocprofv3's formats", export_main};

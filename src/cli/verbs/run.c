@@ -16,7 +16,7 @@
 
 struct output {
     const char *folder, *name;
-    word_list formats;
+    struct export_request exports;
     bool quiet;
 };
 
@@ -32,15 +32,14 @@ static char *trace_name(const struct output *output, const char *program)
 /* Whatever fails here, the status stays the program's: its work is done, and the trace is on disk. */
 static void present(const struct run *run, const struct output *output)
 {
-    if (output->quiet && !output->formats.count)
+    if (output->quiet && !output->exports.formats.count)
         return;
     struct error error;
     struct trace *trace = trace_open(run->trace_path, &error);
     struct summary *summary = trace ? report_read(trace, &error) : NULL;
     if (summary && !output->quiet)
         report_print_brief(summary, stderr);
-    if (!summary ||
-        (output->formats.count && export_beside(summary, &output->formats, NULL, NULL, &error) < 0))
+    if (!summary || (output->exports.formats.count && export_write(summary, &output->exports, &error) < 0))
         say("%s", error.text);
     summary_free(summary);
     trace_close(trace);
@@ -82,7 +81,8 @@ static int run_main(const struct verb *verb, int argc, char **argv)
     const struct option_spec output_options[] = {
         {"output-directory", 'd', "DIR", "Where the trace goes (default: here)", .text = &output.folder},
         {"output-file", 'o', "NAME", "Its name (default: PROGRAM-PID)", .text = &output.name},
-        {"output-format", 'f', "FORMAT", "Also export, as 'wavetap export' does", .words = &output.formats},
+        {"output-format", 'f', "FORMAT", "Also export, as 'wavetap export' does",
+         .words = &output.exports.formats},
         {"quiet", 'q', NULL, "Print no summary", .flag = &output.quiet},
         {0}};
     const struct option_group groups[] = {
@@ -96,7 +96,7 @@ static int run_main(const struct verb *verb, int argc, char **argv)
         usage_error(verb, "name the program to run, after --");
     if (!*output.folder || (output.name && !*output.name))
         usage_error(verb, "the output's %s is empty", *output.folder ? "name" : "folder");
-    if (export_check_formats(&output.formats, &error) < 0)
+    if (export_check(&output.exports, &error) < 0)
         usage_error(verb, "%s", error.text);
     run.recorded = tracing_options_recorded();
 
@@ -105,7 +105,7 @@ static int run_main(const struct verb *verb, int argc, char **argv)
     free(run.program_path);
     free(run.trace_path);
     array_free(&run.command);
-    array_free(&output.formats);
+    array_free(&output.exports.formats);
     return status;
 }
 

@@ -7,16 +7,16 @@
 /* Perfetto drops slices that nest 512 deep. */
 enum { DEEPEST = 256, LANES_ALWAYS_TRIED = 32, LANES_TRIED_IN_TURN = 4 };
 
-/* An end is written only when its lane is next needed. Perfetto sorts it into place. */
-static void lane_advance(struct lane *lane, struct perfetto_writer *writer, uint64_t time)
+/* An end is written only when its lane is next needed. */
+static void lane_advance(struct lane *lane, struct canvas *canvas, uint64_t time)
 {
     while (lane->ends.count && lane->ends.items[lane->ends.count - 1] <= time)
-        perfetto_end_slice(writer, lane->track, lane->ends.items[--lane->ends.count]);
+        canvas->end_slice(canvas, lane->track, lane->ends.items[--lane->ends.count]);
 }
 
 static bool lane_fits(const struct lanes *lanes, struct lane *lane, uint64_t start, uint64_t end)
 {
-    lane_advance(lane, lanes->writer, start);
+    lane_advance(lane, lanes->canvas, start);
     const size_t depth = lane->ends.count;
     return !depth || (lanes->nests && depth < DEEPEST && end <= lane->ends.items[depth - 1]);
 }
@@ -33,30 +33,31 @@ static struct lane *lanes_choose(struct lanes *lanes, uint64_t start, uint64_t e
             return &lanes->all.items[lanes->turn];
 
     struct lane *lane = must(array_push(&lanes->all));
-    lane->track = !count && lanes->starts_on_parent
-                      ? lanes->parent
-                      : perfetto_add_track(lanes->writer, lanes->parent, lanes->name, lanes->rank);
+    lane->track =
+        !count && lanes->starts_on_parent
+            ? lanes->parent
+            : canvas_add_track(lanes->canvas, TRACK_OF_SLICES, lanes->parent, lanes->name, lanes->rank);
     return lane;
 }
 
-void lanes_put_slice(struct lanes *lanes, struct perfetto_event *event, uint64_t end)
+void lanes_put_slice(struct lanes *lanes, struct canvas_event *event, uint64_t end)
 {
     struct lane *lane = lanes_choose(lanes, event->time, end);
     event->track = lane->track;
-    perfetto_begin_slice(lanes->writer, event);
+    lanes->canvas->begin_slice(lanes->canvas, event);
     *must(array_push(&lane->ends)) = end;
 }
 
-void lanes_put_instant(struct lanes *lanes, struct perfetto_event *event)
+void lanes_put_instant(struct lanes *lanes, struct canvas_event *event)
 {
     event->track = lanes_choose(lanes, event->time, event->time)->track;
-    perfetto_put_instant(lanes->writer, event);
+    lanes->canvas->put_instant(lanes->canvas, event);
 }
 
 void lanes_finish(struct lanes *lanes)
 {
     array_for_each(lane, &lanes->all) {
-        lane_advance(lane, lanes->writer, UINT64_MAX);
+        lane_advance(lane, lanes->canvas, UINT64_MAX);
         array_free(&lane->ends);
     }
     array_free(&lanes->all);

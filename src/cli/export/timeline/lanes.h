@@ -3,18 +3,18 @@
 #pragma once
 
 #include "base/array.h"
-#include "formats/perfetto_writer.h"
+#include "formats/canvas.h"
 
 #include <stdbool.h>
 
 struct lane {
-    perfetto_track track;
+    canvas_track track;
     ARRAY(uint64_t) ends; /* of the open slices, the innermost last */
 };
 
 struct lanes {
-    struct perfetto_writer *writer;
-    perfetto_track parent;
+    struct canvas *canvas;
+    canvas_track parent;
     char name[48];
     uint32_t rank;
     bool nests;            /* whether a slice may lie inside another */
@@ -24,8 +24,8 @@ struct lanes {
 };
 
 /* Both set event->track. */
-void lanes_put_slice(struct lanes *lanes, struct perfetto_event *event, uint64_t end);
-void lanes_put_instant(struct lanes *lanes, struct perfetto_event *event);
+void lanes_put_slice(struct lanes *lanes, struct canvas_event *event, uint64_t end);
+void lanes_put_instant(struct lanes *lanes, struct canvas_event *event);
 
 /* Ends the open slices, and frees the lanes. */
 void lanes_finish(struct lanes *lanes);

@@ -16,11 +16,11 @@ struct streams {
     struct timeline *timeline;
     ARRAY(struct stream) all;
     struct intern keys;
-    perfetto_name copy_names[COPY_DIRECTION_COUNT];
+    canvas_name copy_names[COPY_DIRECTION_COUNT];
 };
 
 struct arguments {
-    struct perfetto_argument all[MOST_ARGUMENTS];
+    struct canvas_argument all[MOST_ARGUMENTS];
     size_t count;
 };
 
@@ -28,29 +28,29 @@ struct arguments {
 static size_t streams_reach(struct streams *streams, const struct device_event *work)
 {
     const uint64_t queue = work->stream ? 0 : work->queue, key[] = {work->agent, work->stream, queue};
-    const ssize_t index = intern_add(&streams->keys, key, sizeof key);
-    struct stream *stream = must(index < 0 ? NULL : array_reach(&streams->all, (size_t)index));
-    if (!stream->work.writer) {
+    const size_t index = must_intern(&streams->keys, key, sizeof key);
+    struct stream *stream = must(array_reach(&streams->all, index));
+    if (!stream->work.canvas) {
         const char *kind = queue ? "Queue" : "Stream";
         const uint64_t number = queue ?: work->stream;
         stream->ranges =
-            (struct lanes){streams->timeline->writer, timeline_device_track(streams->timeline, work->agent),
+            (struct lanes){streams->timeline->canvas, timeline_device_track(streams->timeline, work->agent),
                            .rank = (uint32_t)(2 * number), .nests = true};
         stream->work =
-            (struct lanes){stream->ranges.writer, stream->ranges.parent, .rank = stream->ranges.rank + 1};
+            (struct lanes){stream->ranges.canvas, stream->ranges.parent, .rank = stream->ranges.rank + 1};
         snprintf(stream->work.name, sizeof stream->work.name, "%s %" PRIu64, kind, number);
         snprintf(stream->ranges.name, sizeof stream->ranges.name, "%s %" PRIu64 " ranges", kind, number);
     }
-    return (size_t)index;
+    return index;
 }
 
-static void arguments_add(struct arguments *arguments, perfetto_name name, uint64_t number)
+static void arguments_add(struct arguments *arguments, canvas_name name, uint64_t number)
 {
-    arguments->all[arguments->count++] = (struct perfetto_argument){name, .number = number};
+    arguments->all[arguments->count++] = (struct canvas_argument){name, .number = number};
 }
 
-static perfetto_name describe_kernel(struct timeline *timeline, const struct device_event *work,
-                                     struct arguments *arguments)
+static canvas_name describe_kernel(struct timeline *timeline, const struct device_event *work,
+                                   struct arguments *arguments)
 {
     const struct timeline_words *words = timeline->words;
     arguments_add(arguments, words->dispatch, work->kernel.dispatch);
@@ -65,10 +65,10 @@ static perfetto_name describe_kernel(struct timeline *timeline, const struct dev
     if (work->kernel.scratch_bytes)
         arguments_add(arguments, words->scratch_bytes, work->kernel.scratch_bytes);
 
-    perfetto_name *name = &timeline->symbol_names[work->kernel.symbol];
+    canvas_name *name = &timeline->symbol_names[work->kernel.symbol];
     if (!*name) {
         char *text = kernel_demangle(timeline->process->symbols.all.items[work->kernel.symbol].name);
-        *name = perfetto_intern(timeline->writer, text);
+        *name = canvas_intern(timeline->canvas, text);
         free(text);
     }
     return *name;
@@ -80,14 +80,14 @@ static void write_work(struct streams *streams, struct lanes *lanes, const struc
     const struct timeline_words *words = timeline->words;
     struct arguments arguments;
     arguments.count = 0;
-    struct perfetto_event event = {.time = work->start, .arguments = arguments.all};
+    struct canvas_event event = {.time = work->start, .arguments = arguments.all};
     if (work->is_copy) {
         event.name = streams->copy_names[work->copy.direction];
-        event.category = words->copy;
+        event.category = words->memory_copy;
         arguments_add(&arguments, words->bytes, work->copy.bytes);
     } else {
         event.name = describe_kernel(timeline, work, &arguments);
-        event.category = words->kernel;
+        event.category = words->kernel_dispatch;
     }
     if (work->graph) {
         arguments_add(&arguments, words->graph, work->graph);
@@ -104,9 +104,9 @@ static void write_work(struct streams *streams, struct lanes *lanes, const struc
 static void write_ranges(struct streams *streams, struct sorter *ranges)
 {
     for (const struct projected_range *range; (range = sorter_next(ranges));) {
-        struct perfetto_event event = {.time = range->start,
-                                       .name = timeline_scope_name(streams->timeline, range->scope),
-                                       .category = streams->timeline->words->device_range};
+        struct canvas_event event = {.time = range->start,
+                                     .name = timeline_scope_name(streams->timeline, range->scope),
+                                     .category = streams->timeline->words->device_range};
         lanes_put_slice(&streams->all.items[range->stream].ranges, &event,
                         range->start + ~range->inverted_duration);
     }
@@ -116,7 +116,7 @@ void timeline_write_streams(struct timeline *timeline)
 {
     struct streams streams = {timeline};
     for (size_t i = 0; i < COPY_DIRECTION_COUNT; i++)
-        streams.copy_names[i] = perfetto_intern(timeline->writer, copy_names[i].label);
+        streams.copy_names[i] = canvas_intern(timeline->canvas, copy_names[i].label);
 
     struct projection *projection = projection_create(timeline);
     for (const struct device_event *work; (work = sorter_next(timeline->device_events));) {

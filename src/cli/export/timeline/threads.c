@@ -1,4 +1,4 @@
-/* A track for each thread, with its calls, ranges and marks. */
+/* A track for each thread, with its calls, ranges, marks and allocations. */
 #include "base/must.h"
 #include "cli/export/timeline/lanes.h"
 #include "cli/export/timeline/timeline.h"
@@ -13,11 +13,12 @@ struct threads {
 static struct lanes lanes_of_thread(const struct timeline *timeline, uint64_t id)
 {
     if (id == THREAD_OF_PROCESS)
-        return (struct lanes){timeline->writer, timeline->track, "Process ranges"};
+        return (struct lanes){timeline->canvas, timeline->track, "Process ranges"};
     const struct trace_process *process = timeline->process;
-    const perfetto_track track =
-        perfetto_add_thread(timeline->writer, process->pid, id, trace_thread(process, id)->name);
-    return (struct lanes){timeline->writer, track, "Overlapping", .nests = true, .starts_on_parent = true};
+    const canvas_track track =
+        canvas_add_track(timeline->canvas, TRACK_OF_THREAD, timeline->track, trace_thread(process, id)->name,
+                         .pid = process->pid, .thread = id);
+    return (struct lanes){timeline->canvas, track, "Overlapping", .nests = true, .starts_on_parent = true};
 }
 
 static struct lanes *threads_reach(struct threads *threads, uint64_t id)
@@ -30,14 +31,18 @@ static struct lanes *threads_reach(struct threads *threads, uint64_t id)
     return &threads->all.items[*number - 1];
 }
 
-static void describe_call(struct threads *threads, const struct host_event *call,
-                          struct perfetto_event *event)
+static void describe_call(struct threads *threads, const struct host_event *call, struct canvas_event *event)
 {
     struct timeline *timeline = threads->timeline;
     const struct trace_function *function = &timeline->process->functions.all.items[call->definition];
-    perfetto_name *name = &timeline->function_names[function->index];
-    event->name = *name = *name ?: perfetto_intern(timeline->writer, function->name);
-    event->category = timeline->words->call;
+    struct call_names *names = &timeline->function_names[function->index];
+    if (unlikely(!names->name)) {
+        const size_t domain = domains_reach_api(timeline->domains, function->domain);
+        names->name = canvas_intern(timeline->canvas, function->name);
+        names->category = canvas_intern(timeline->canvas, timeline->domains->all[domain].key);
+    }
+    event->name = names->name;
+    event->category = names->category;
 
     const uint64_t last_ordinal = map_get(&timeline->extra_flows, correlation_key(call->correlation));
     must(array_reach(&threads->flows, last_ordinal));
@@ -50,17 +55,21 @@ static void describe_call(struct threads *threads, const struct host_event *call
 static void write_event(struct threads *threads, const struct host_event *host)
 {
     const struct timeline_words *words = threads->timeline->words;
-    const struct perfetto_argument arguments[] = {{words->correlation, .number = host->correlation},
-                                                  {words->unfinished, .number = 1}};
-    struct perfetto_event event = {.time = host->start,
-                                   .arguments = arguments,
-                                   .argument_count = host->kind == HOST_UNFINISHED_RANGE ? 2 : 1};
+    struct canvas_argument arguments[2] = {{words->correlation, host->correlation}};
+    struct canvas_event event = {.time = host->start, .arguments = arguments, .argument_count = 1};
     if (host->kind == HOST_CALL) {
         describe_call(threads, host, &event);
+    } else if (host->kind >= HOST_ALLOCATION) {
+        event.name =
+            canvas_intern(threads->timeline->canvas, allocation_names[host->kind - HOST_ALLOCATION].label);
+        event.category = words->memory_allocation;
+        arguments[event.argument_count++] = (struct canvas_argument){words->bytes, host->definition};
     } else {
         event.name = timeline_scope_name(threads->timeline, host->definition);
-        event.category = host->kind == HOST_MARK ? words->mark : words->range;
+        event.category = words->marker_api;
     }
+    if (host->kind == HOST_UNFINISHED_RANGE)
+        arguments[event.argument_count++] = (struct canvas_argument){words->unfinished, 1};
     struct lanes *lanes = threads_reach(threads, host->thread);
     if (host->kind == HOST_MARK)
         lanes_put_instant(lanes, &event);

@@ -5,21 +5,21 @@
 
 enum { EVENTS_BETWEEN_UPDATES = 1 << 14 };
 
-perfetto_track timeline_device_track(struct timeline *timeline, size_t agent)
+canvas_track timeline_device_track(struct timeline *timeline, size_t agent)
 {
     if (!timeline->device_tracks[agent]) {
         char *label = agent_label(&timeline->process->agents.all.items[agent]);
-        timeline->device_tracks[agent] = perfetto_add_track(timeline->writer, timeline->track, label, 0);
+        timeline->device_tracks[agent] =
+            canvas_add_track(timeline->canvas, TRACK_OF_DEVICE, timeline->track, label);
         free(label);
     }
     return timeline->device_tracks[agent];
 }
 
-perfetto_name timeline_scope_name(struct timeline *timeline, size_t scope)
+canvas_name timeline_scope_name(struct timeline *timeline, size_t scope)
 {
-    perfetto_name *name = &timeline->scope_names[scope];
-    return *name =
-               *name ?: perfetto_intern(timeline->writer, timeline->process->scopes.all.items[scope].name);
+    canvas_name *name = &timeline->scope_names[scope];
+    return *name = *name ?: canvas_intern(timeline->canvas, timeline->process->scopes.all.items[scope].name);
 }
 
 /* The scan is taken for the first half of the work, and the writing for the second. */
@@ -113,7 +113,7 @@ static void gather_copy(void *context, const struct copy_record *copy)
     gather_work(timeline, &work);
 }
 
-static void gather_allocation(void *context, const struct allocation_record *allocation)
+static void gather_memory_change(void *context, const struct allocation_record *allocation)
 {
     struct timeline *timeline = context;
     const struct memory_change change = memory_change_of(
@@ -121,19 +121,57 @@ static void gather_allocation(void *context, const struct allocation_record *all
     sorter_add(timeline->memory_changes, &change);
 }
 
+static void gather_allocation(void *context, const struct allocation_record *allocation)
+{
+    struct timeline *timeline = context;
+    gather_host_event(timeline,
+                      &(struct host_event){allocation->start, ~allocation->duration, allocation->correlation,
+                                           HOST_ALLOCATION + allocation_operation(allocation),
+                                           allocation->bytes, allocation->thread});
+    if (!timeline->job->summary->trace->window.from)
+        gather_memory_change(timeline, allocation);
+}
+
+/* The memory in use depends on what happened before the window too. */
+static int gather_memory_from_start(struct timeline *timeline, struct trace_process *process,
+                                    struct error *error)
+{
+    struct trace from_start = *timeline->job->summary->trace;
+    from_start.window.from = 0;
+    return trace_scan(&from_start, process,
+                      &(struct trace_visitor){timeline, .allocation = gather_memory_change}, error);
+}
+
+struct memory_counter {
+    canvas_track track;
+    uint64_t in_use;
+};
+
+static void put_memory(struct timeline *timeline, struct memory_counter *counters, size_t agent,
+                       uint64_t time)
+{
+    struct memory_counter *counter = &counters[agent];
+    if (!counter->track)
+        counter->track =
+            canvas_add_track(timeline->canvas, TRACK_OF_COUNTER, timeline_device_track(timeline, agent),
+                             "Memory in use", .unit = "bytes");
+    timeline->canvas->put_value(timeline->canvas, counter->track, time, (double)counter->in_use);
+}
+
 static void write_memory(struct timeline *timeline)
 {
-    struct counter {
-        perfetto_track track;
-        uint64_t in_use;
-    } *counters = must(calloc(timeline->process->agents.all.count, sizeof *counters));
-    for (const struct memory_change *change; (change = sorter_next(timeline->memory_changes));) {
-        struct counter *counter = &counters[change->device];
-        if (!counter->track)
-            counter->track = perfetto_add_counter(
-                timeline->writer, timeline_device_track(timeline, change->device), "Memory in use", "bytes");
-        counter->in_use = memory_change_apply(change, counter->in_use);
-        perfetto_put_count(timeline->writer, counter->track, change->time, (int64_t)counter->in_use);
+    const uint64_t from = timeline->job->summary->trace->window.from;
+    const size_t count = timeline->process->agents.all.count;
+    struct memory_counter *counters = must(calloc(count, sizeof *counters));
+    const struct memory_change *change;
+    while ((change = sorter_next(timeline->memory_changes)) && change->time < from)
+        counters[change->device].in_use = memory_change_apply(change, counters[change->device].in_use);
+    for (size_t agent = 0; agent < count; agent++)
+        if (counters[agent].in_use)
+            put_memory(timeline, counters, agent, from);
+    for (; change; change = sorter_next(timeline->memory_changes)) {
+        counters[change->device].in_use = memory_change_apply(change, counters[change->device].in_use);
+        put_memory(timeline, counters, change->device, change->time);
         timeline_count_written(timeline);
     }
     free(counters);
@@ -152,26 +190,29 @@ static void timeline_free(struct timeline *timeline)
     map_free(&timeline->extra_flows);
 }
 
-int timeline_write(struct export_job *job, struct perfetto_writer *writer, struct trace_process *process,
-                   struct error *error)
+static int write_process(struct export_job *job, struct canvas *canvas, struct record_domains *domains,
+                         struct trace_process *process, struct error *error)
 {
-#define WORD(name) .name = perfetto_intern(writer, #name)
+#define WORD(name) .name = canvas_intern(canvas, #name)
     const struct timeline_words words = {
-        WORD(call),         WORD(range),         WORD(mark),        WORD(kernel),      WORD(copy),
-        WORD(device_range), WORD(correlation),   WORD(unfinished),  WORD(dispatch),    WORD(grid_x),
-        WORD(grid_y),       WORD(grid_z),        WORD(workgroup_x), WORD(workgroup_y), WORD(workgroup_z),
-        WORD(lds_bytes),    WORD(scratch_bytes), WORD(graph),       WORD(graph_node),  WORD(bytes)};
+        WORD(marker_api),   WORD(kernel_dispatch), WORD(memory_copy), WORD(memory_allocation),
+        WORD(device_range), WORD(correlation),     WORD(unfinished),  WORD(dispatch),
+        WORD(grid_x),       WORD(grid_y),          WORD(grid_z),      WORD(workgroup_x),
+        WORD(workgroup_y),  WORD(workgroup_z),     WORD(lds_bytes),   WORD(scratch_bytes),
+        WORD(graph),        WORD(graph_node),      WORD(bytes)};
 #undef WORD
     struct timeline timeline = {
         .job = job,
-        .writer = writer,
+        .canvas = canvas,
         .words = &words,
+        .domains = domains,
         .process = process,
-        .track = perfetto_add_process(writer, process->pid, process->command),
-        .device_tracks = must(calloc(process->agents.all.count, sizeof(perfetto_track))),
-        .symbol_names = must(calloc(process->symbols.all.count, sizeof(perfetto_name))),
-        .function_names = must(calloc(process->functions.all.count, sizeof(perfetto_name))),
-        .scope_names = must(calloc(process->scopes.all.count, sizeof(perfetto_name))),
+        .track = canvas_add_track(canvas, TRACK_OF_PROCESS, .name = process->command, .pid = process->pid,
+                                  .host = process->host),
+        .device_tracks = must(calloc(process->agents.all.count, sizeof(canvas_track))),
+        .symbol_names = must(calloc(process->symbols.all.count, sizeof(canvas_name))),
+        .function_names = must(calloc(process->functions.all.count, sizeof(struct call_names))),
+        .scope_names = must(calloc(process->scopes.all.count, sizeof(canvas_name))),
         .host_events = sorter_create(sizeof(struct host_event), SORTER_BATCH_BYTES),
         .device_events = sorter_create(sizeof(struct device_event), SORTER_BATCH_BYTES),
         .range_links = sorter_create(sizeof(struct range_link), SORTER_BATCH_BYTES),
@@ -184,7 +225,9 @@ int timeline_write(struct export_job *job, struct perfetto_writer *writer, struc
                                           .allocation = gather_allocation,
                                           .range = gather_range,
                                           .progress = show_progress};
-    const int status = trace_scan(job->summary->trace, process, &visitor, error);
+    int status = trace_scan(job->summary->trace, process, &visitor, error);
+    if (status == 0 && job->summary->trace->window.from)
+        status = gather_memory_from_start(&timeline, process, error);
     if (status == 0) {
         /* Calls first, so that a flow starts before it ends even where the times are equal. */
         timeline_write_threads(&timeline);
@@ -193,4 +236,13 @@ int timeline_write(struct export_job *job, struct perfetto_writer *writer, struc
     }
     timeline_free(&timeline);
     return status;
+}
+
+int timeline_write(struct export_job *job, struct canvas *canvas, struct error *error)
+{
+    struct record_domains domains = domains_of_trace(job->summary->trace);
+    array_for_each(process, &job->summary->trace->processes)
+        if (!process->unreadable && write_process(job, canvas, &domains, process, error) < 0)
+            return -1;
+    return 0;
 }

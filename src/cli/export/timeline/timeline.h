@@ -1,16 +1,18 @@
-/* One process on Perfetto's timeline. A scan fills the sorters, since lanes need their slices in order;
+/* One process on a canvas. A scan fills the sorters, since lanes need their slices in order;
  * then the threads, the streams and the memory counters are each written from theirs. */
 #pragma once
 
+#include "analysis/domains.h"
 #include "cli/export/job.h"
-#include "formats/perfetto_writer.h"
+#include "formats/canvas.h"
 
 /* Sorts by start, then the longer first, then the one begun first. */
 struct host_event {
     uint64_t start, inverted_duration, correlation, kind, definition, thread;
 };
 
-enum host_kind { HOST_CALL, HOST_RANGE, HOST_UNFINISHED_RANGE, HOST_MARK };
+/* An allocation adds its operation to the kind, and has its bytes as the definition. */
+enum host_kind { HOST_CALL, HOST_RANGE, HOST_UNFINISHED_RANGE, HOST_MARK, HOST_ALLOCATION };
 #define THREAD_OF_PROCESS UINT64_MAX /* for a range that belongs to no thread */
 
 /* A kernel, a copy or a fill. */
@@ -33,21 +35,27 @@ struct range_link {
 
 /* The names of categories and arguments. */
 struct timeline_words {
-    perfetto_name call, range, mark, kernel, copy, device_range;
-    perfetto_name correlation, unfinished, dispatch, grid_x, grid_y, grid_z, workgroup_x, workgroup_y,
+    canvas_name marker_api, kernel_dispatch, memory_copy, memory_allocation, device_range;
+    canvas_name correlation, unfinished, dispatch, grid_x, grid_y, grid_z, workgroup_x, workgroup_y,
         workgroup_z, lds_bytes, scratch_bytes, graph, graph_node, bytes;
+};
+
+struct call_names {
+    canvas_name name, category;
 };
 
 struct timeline {
     struct export_job *job;
-    struct perfetto_writer *writer;
+    struct canvas *canvas;
     const struct timeline_words *words;
+    struct record_domains *domains;
     const struct trace_process *process;
-    perfetto_track track;
+    canvas_track track;
 
     /* Events name agents, symbols, functions and scopes by index, as these arrays do. 0 until first used. */
-    perfetto_track *device_tracks;
-    perfetto_name *symbol_names, *function_names, *scope_names;
+    canvas_track *device_tracks;
+    canvas_name *symbol_names, *scope_names;
+    struct call_names *function_names;
 
     struct sorter *host_events, *device_events, *range_links, *memory_changes;
     struct map extra_flows; /* by correlation id: the last ordinal of a call that submitted several things */
@@ -55,16 +63,16 @@ struct timeline {
     uint64_t scan_start, event_count, written_count;
 };
 
-int timeline_write(struct export_job *job, struct perfetto_writer *writer, struct trace_process *process,
-                   struct error *error);
+/* Draws every process. */
+int timeline_write(struct export_job *job, struct canvas *canvas, struct error *error);
 
 /* The rest is for its parts. */
 
 void timeline_write_threads(struct timeline *timeline);
 void timeline_write_streams(struct timeline *timeline);
 
-perfetto_track timeline_device_track(struct timeline *timeline, size_t agent);
-perfetto_name timeline_scope_name(struct timeline *timeline, size_t scope);
+canvas_track timeline_device_track(struct timeline *timeline, size_t agent);
+canvas_name timeline_scope_name(struct timeline *timeline, size_t scope);
 void timeline_count_written(struct timeline *timeline);
 
 /* A flow has one end, so a call that submits several things starts a flow for each ordinal. */

@@ -1,0 +1,324 @@
+#include "formats/otf2/otf2_writer.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <otf2/otf2.h>
+#include <sys/param.h>
+
+/* A canvas_name is the number of its string. Every other kind of definition is numbered from 0 with no gap.
+ */
+enum { EMPTY_STRING = 0 };
+
+struct numbering {
+    ARRAY(canvas_name) names;
+    struct map number_by_name;
+};
+
+struct track {
+    enum track_kind kind;
+    canvas_track parent;
+    OTF2_LocationGroupRef group; /* the process or device that it belongs to */
+    OTF2_MetricRef metric;
+    canvas_name name, host, unit;
+    OTF2_EvtWriter *events; /* from its first event on */
+    uint64_t event_count;
+    ARRAY(OTF2_RegionRef) open_regions;
+};
+
+struct otf2_writer {
+    struct canvas canvas;
+    char *path;
+    OTF2_Archive *archive;
+    OTF2_AttributeList *attribute_list;
+    OTF2_ErrorCode first_error;
+    ARRAY(struct track) tracks; /* indexed by canvas_track */
+    ARRAY(canvas_track) locations;
+    struct numbering regions, attributes;
+    canvas_name category;
+    uint32_t group_count, metric_count;
+    uint64_t first_time, last_time;
+};
+
+static struct otf2_writer *writer_of(struct canvas *canvas)
+{
+    return (struct otf2_writer *)canvas;
+}
+
+/* Takes the place of the library's printing, and so sees every failure. */
+static OTF2_ErrorCode keep_error(void *context, const char *file, uint64_t line, const char *function,
+                                 OTF2_ErrorCode code, const char *format, va_list arguments)
+{
+    struct otf2_writer *writer = context;
+    if (code > OTF2_SUCCESS && !writer->first_error)
+        writer->first_error = code;
+    return code;
+}
+
+static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location, void *caller,
+                                   bool final)
+{
+    return OTF2_FLUSH;
+}
+
+/* A buffer that is refused a second chunk flushes its first. Left alone, each would take 128 MiB. */
+static void *take_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location, void **chunk,
+                        uint64_t size)
+{
+    return *chunk ? NULL : (*chunk = must(malloc(size)));
+}
+
+static void release_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location, void **chunk,
+                          bool final)
+{
+    free(*chunk);
+    *chunk = NULL;
+}
+
+static canvas_track add_track(struct canvas *canvas, const struct track_description *description)
+{
+    struct otf2_writer *writer = writer_of(canvas);
+    const canvas_track number = writer->tracks.count;
+    struct track *track = must(array_push(&writer->tracks));
+    char *name = description->kind == TRACK_OF_PROCESS
+                     ? must_format("Process %" PRIu32 " %s", description->pid, description->name)
+                 : description->kind == TRACK_OF_THREAD
+                     ? must_format("Thread %" PRIu64 "%s%s", description->thread,
+                                   *description->name ? " " : "", description->name)
+                     : must(strdup(description->name));
+    const struct track *parent = &writer->tracks.items[description->parent];
+    const bool is_group = description->kind == TRACK_OF_PROCESS || description->kind == TRACK_OF_DEVICE;
+    *track =
+        (struct track){.kind = description->kind,
+                       .parent = description->parent,
+                       .group = is_group ? writer->group_count++ : parent->group,
+                       .metric = description->kind == TRACK_OF_COUNTER ? writer->metric_count++ : 0,
+                       .name = canvas_intern(canvas, name),
+                       .host = description->host ? canvas_intern(canvas, description->host) : parent->host,
+                       .unit = canvas_intern(canvas, description->unit ?: "")};
+    free(name);
+    return number;
+}
+
+/* NULL after a failure, since the library may then have no buffer to write in. */
+static struct track *start_event(struct otf2_writer *writer, canvas_track number, uint64_t time)
+{
+    struct track *track = &writer->tracks.items[number];
+    if (unlikely(!track->events && !writer->first_error)) {
+        track->events = OTF2_Archive_GetEvtWriter(writer->archive, writer->locations.count);
+        *must(array_push(&writer->locations)) = number;
+    }
+    track->event_count++;
+    writer->first_time = MIN(writer->first_time, time);
+    writer->last_time = MAX(writer->last_time, time);
+    return writer->first_error ? NULL : track;
+}
+
+static uint32_t numbering_reach(struct numbering *numbering, canvas_name name)
+{
+    const uint64_t *number = map_find(&numbering->number_by_name, name);
+    if (likely(number))
+        return *number;
+    *must(array_push(&numbering->names)) = name;
+    return *must(map_reach(&numbering->number_by_name, name)) = numbering->names.count - 1;
+}
+
+static void numbering_free(struct numbering *numbering)
+{
+    array_free(&numbering->names);
+    map_free(&numbering->number_by_name);
+}
+
+static void begin_slice(struct canvas *canvas, const struct canvas_event *event)
+{
+    struct otf2_writer *writer = writer_of(canvas);
+    struct track *track = start_event(writer, event->track, event->time);
+    if (!track)
+        return;
+    OTF2_AttributeList *list = writer->attribute_list;
+    OTF2_AttributeList_AddStringRef(list, numbering_reach(&writer->attributes, writer->category),
+                                    event->category);
+    for (size_t i = 0; i < event->argument_count; i++)
+        OTF2_AttributeList_AddUint64(list, numbering_reach(&writer->attributes, event->arguments[i].name),
+                                     event->arguments[i].number);
+    const OTF2_RegionRef region = numbering_reach(&writer->regions, event->name);
+    *must(array_push(&track->open_regions)) = region;
+    OTF2_EvtWriter_Enter(track->events, list, event->time, region);
+}
+
+static void end_slice(struct canvas *canvas, canvas_track number, uint64_t time)
+{
+    struct track *track = start_event(writer_of(canvas), number, time);
+    if (track)
+        OTF2_EvtWriter_Leave(track->events, NULL, time,
+                             track->open_regions.items[--track->open_regions.count]);
+}
+
+/* A region of no length. As rocprofv3 leaves marks out of its categories, they get one of their own. */
+static void put_instant(struct canvas *canvas, const struct canvas_event *event)
+{
+    struct canvas_event mark = *event;
+    mark.category = canvas_intern(canvas, "mark");
+    begin_slice(canvas, &mark);
+    end_slice(canvas, event->track, event->time);
+}
+
+static void put_value(struct canvas *canvas, canvas_track counter, uint64_t time, double value)
+{
+    const struct track *track = start_event(writer_of(canvas), counter, time);
+    if (track)
+        OTF2_EvtWriter_Metric(track->events, NULL, time, track->metric, 1, &(OTF2_Type){OTF2_TYPE_DOUBLE},
+                              &(OTF2_MetricValue){.floating_point = value});
+}
+
+struct canvas *otf2_create(const char *path, const char *description, struct error *error)
+{
+    enum { DEFINITION_CHUNK_SIZE = 4 << 20 }; /* holds the longest name */
+    static const OTF2_FlushCallbacks flushing = {always_flush};
+    static const OTF2_MemoryCallbacks memory = {take_chunk, release_chunk};
+    struct otf2_writer *writer = must(malloc(sizeof *writer));
+    *writer = (struct otf2_writer){.canvas = {add_track, begin_slice, end_slice, put_instant, put_value},
+                                   .path = must(strdup(path)),
+                                   .attribute_list = must(OTF2_AttributeList_New()),
+                                   .first_time = UINT64_MAX};
+    must(array_push(&writer->tracks))->kind = TRACK_OF_SLICES;
+    writer->category = canvas_intern(&writer->canvas, "category");
+    OTF2_Error_RegisterCallback(keep_error, writer);
+
+    const char *name = strrchr(path, '/') + 1;
+    char *folder = must(strndup(path, (size_t)(name - path))), *valid = must(text_repair(description));
+    writer->archive = OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+                                        DEFINITION_CHUNK_SIZE, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    if (writer->archive) {
+        OTF2_Archive_SetFlushCallbacks(writer->archive, &flushing, NULL);
+        OTF2_Archive_SetMemoryCallbacks(writer->archive, &memory, NULL);
+        OTF2_Archive_SetSerialCollectiveCallbacks(writer->archive);
+        OTF2_Archive_SetCreator(writer->archive, "wavetap " WAVETAP_VERSION);
+        OTF2_Archive_SetDescription(writer->archive, valid);
+        OTF2_Archive_OpenEvtFiles(writer->archive);
+    }
+    free(valid);
+    free(folder);
+    if (!writer->first_error)
+        return &writer->canvas;
+    otf2_close(&writer->canvas, error);
+    return NULL;
+}
+
+static void define_names(struct otf2_writer *writer, OTF2_GlobalDefWriter *out)
+{
+    const size_t count = writer->canvas.names.entries.count;
+    OTF2_GlobalDefWriter_WriteString(out, EMPTY_STRING, "");
+    for (canvas_name name = 1; name <= count; name++) {
+        char *valid = must(text_repair(intern_text(&writer->canvas.names, name - 1)));
+        OTF2_GlobalDefWriter_WriteString(out, name, valid);
+        free(valid);
+    }
+    for (size_t i = 0; i < writer->attributes.names.count; i++) {
+        const canvas_name name = writer->attributes.names.items[i];
+        OTF2_GlobalDefWriter_WriteAttribute(out, i, name, EMPTY_STRING,
+                                            name == writer->category ? OTF2_TYPE_STRING : OTF2_TYPE_UINT64);
+    }
+    for (size_t i = 0; i < writer->regions.names.count; i++) {
+        const canvas_name name = writer->regions.names.items[i];
+        OTF2_GlobalDefWriter_WriteRegion(out, i, name, name, EMPTY_STRING, OTF2_REGION_ROLE_FUNCTION,
+                                         OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE, EMPTY_STRING, 0, 0);
+    }
+}
+
+static void define_groups(struct otf2_writer *writer, OTF2_GlobalDefWriter *out, canvas_name node_class)
+{
+    struct map node_by_host = {0};
+    array_for_each(track, &writer->tracks) {
+        if (track->kind == TRACK_OF_PROCESS && !map_find(&node_by_host, track->host)) {
+            const OTF2_SystemTreeNodeRef node = node_by_host.count;
+            *must(map_reach(&node_by_host, track->host)) = node;
+            OTF2_GlobalDefWriter_WriteSystemTreeNode(out, node, track->host, node_class,
+                                                     OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+        }
+    }
+    array_for_each(track, &writer->tracks) {
+        const OTF2_SystemTreeNodeRef node = map_get(&node_by_host, track->host);
+        if (track->kind == TRACK_OF_PROCESS)
+            OTF2_GlobalDefWriter_WriteLocationGroup(out, track->group, track->name,
+                                                    OTF2_LOCATION_GROUP_TYPE_PROCESS, node,
+                                                    OTF2_UNDEFINED_LOCATION_GROUP);
+        if (track->kind == TRACK_OF_DEVICE)
+            OTF2_GlobalDefWriter_WriteLocationGroup(out, track->group, track->name,
+                                                    OTF2_LOCATION_GROUP_TYPE_ACCELERATOR, node,
+                                                    writer->tracks.items[track->parent].group);
+    }
+    map_free(&node_by_host);
+}
+
+static void define_locations(struct otf2_writer *writer, OTF2_GlobalDefWriter *out)
+{
+    array_for_each(number, &writer->locations) {
+        const struct track *track = &writer->tracks.items[*number];
+        const bool is_on_device = writer->tracks.items[track->parent].kind == TRACK_OF_DEVICE;
+        const OTF2_LocationType type = track->kind == TRACK_OF_COUNTER ? OTF2_LOCATION_TYPE_METRIC
+                                       : is_on_device                  ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM
+                                                                       : OTF2_LOCATION_TYPE_CPU_THREAD;
+        OTF2_GlobalDefWriter_WriteLocation(out, (OTF2_LocationRef)(number - writer->locations.items),
+                                           track->name, type, track->event_count, track->group);
+    }
+    array_for_each(track, &writer->tracks) {
+        if (track->kind != TRACK_OF_COUNTER)
+            continue;
+        OTF2_GlobalDefWriter_WriteMetricMember(out, track->metric, track->name, EMPTY_STRING,
+                                               OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT,
+                                               OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, track->unit);
+        OTF2_GlobalDefWriter_WriteMetricClass(out, track->metric, 1, &track->metric, OTF2_METRIC_ASYNCHRONOUS,
+                                              OTF2_RECORDER_KIND_ABSTRACT);
+    }
+}
+
+static void finish_archive(struct otf2_writer *writer)
+{
+    OTF2_Archive *archive = writer->archive;
+    array_for_each(number, &writer->locations)
+        OTF2_Archive_CloseEvtWriter(archive, writer->tracks.items[*number].events);
+    OTF2_Archive_CloseEvtFiles(archive);
+    /* Readers expect each location to have a file of definitions, even an empty one. */
+    OTF2_Archive_OpenDefFiles(archive);
+    for (size_t location = 0; location < writer->locations.count && !writer->first_error; location++)
+        OTF2_Archive_CloseDefWriter(archive, OTF2_Archive_GetDefWriter(archive, location));
+    OTF2_Archive_CloseDefFiles(archive);
+
+    OTF2_GlobalDefWriter *out = writer->first_error ? NULL : OTF2_Archive_GetGlobalDefWriter(archive);
+    if (!out)
+        return;
+    const uint64_t first_time = MIN(writer->first_time, writer->last_time);
+    const canvas_name node_class = canvas_intern(&writer->canvas, "node");
+    OTF2_GlobalDefWriter_WriteClockProperties(out, NS_PER_SECOND, first_time, writer->last_time - first_time,
+                                              OTF2_UNDEFINED_TIMESTAMP);
+    define_names(writer, out);
+    define_groups(writer, out, node_class);
+    define_locations(writer, out);
+}
+
+int otf2_close(struct canvas *canvas, struct error *error)
+{
+    struct otf2_writer *writer = writer_of(canvas);
+    if (!writer->first_error)
+        finish_archive(writer);
+    /* After a failed write the library has freed a buffer that closing would use. */
+    if (!writer->first_error)
+        OTF2_Archive_Close(writer->archive);
+    OTF2_Error_RegisterCallback(NULL, NULL);
+    const int status = writer->first_error ? error_set(error, "cannot write %s.otf2: %s", writer->path,
+                                                       OTF2_Error_GetDescription(writer->first_error))
+                                           : 0;
+    OTF2_AttributeList_Delete(writer->attribute_list);
+    array_for_each(track, &writer->tracks)
+        array_free(&track->open_regions);
+    array_free(&writer->tracks);
+    array_free(&writer->locations);
+    numbering_free(&writer->regions);
+    numbering_free(&writer->attributes);
+    intern_free(&canvas->names);
+    free(writer->path);
+    free(writer);
+    return status;
+}

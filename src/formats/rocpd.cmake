@@ -1,0 +1,21 @@
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+
+# Each NAME.sql becomes the string NAME_sql.
+file(GLOB scripts CONFIGURE_DEPENDS rocpd/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
+set(strings "")
+foreach(script IN LISTS scripts)
+    get_filename_component(stem ${script} NAME_WE)
+    file(READ ${script} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${bytes})
+    string(APPEND strings "static const char ${stem}_sql[] = \"${bytes}\";\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/rocpd_schema.inc CONTENT "@strings@" @ONLY)
+
+add_module(rocpd_schema rocpd/schema.c)
+target_link_libraries(wt_formats PUBLIC wt_rocpd_schema PkgConfig::SQLITE)
+
+add_library(rocprofiler-sdk-rocpd SHARED rocpd/library.c)
+set_target_properties(rocprofiler-sdk-rocpd PROPERTIES SOVERSION 1)
+target_link_libraries(rocprofiler-sdk-rocpd PRIVATE wt_rocpd_schema wt_base)
+link_as_guest(rocprofiler-sdk-rocpd rocpd/exports.map)
