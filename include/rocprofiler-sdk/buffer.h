@@ -24,8 +24,8 @@ ROCPROFILER_API rocprofiler_status_t rocprofiler_create_buffer(
 /* Does not flush. Gives BUFFER_BUSY while the buffer is being written or flushed. */
 ROCPROFILER_API rocprofiler_status_t rocprofiler_destroy_buffer(rocprofiler_buffer_id_t buffer_id);
 
-/* Returns when the callback has had every record written so far. Call it from the tool's `finalize`, since
- * nothing else delivers the last records. */
+/* Returns when the callback has had every record so far, device work that has finished included. Call it from
+ * the tool's `finalize`, since nothing else delivers the last records. */
 ROCPROFILER_API rocprofiler_status_t rocprofiler_flush_buffer(rocprofiler_buffer_id_t buffer_id);
 
 #ifdef __cplusplus

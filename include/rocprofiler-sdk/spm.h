@@ -12,7 +12,7 @@ typedef struct rocprofiler_spm_record_t {
     uint64_t counters_count;
 } rocprofiler_spm_record_t;
 
-/* Reserved: version 1.0 of the interface declares this without defining it. */
+/* Reserved: gives NOT_IMPLEMENTED. */
 ROCPROFILER_API rocprofiler_status_t
 rocprofiler_configure_spm_service(rocprofiler_context_id_t context_id, rocprofiler_buffer_id_t buffer_id,
                                   rocprofiler_counter_config_id_t counter_config, uint64_t interval);

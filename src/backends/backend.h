@@ -50,4 +50,8 @@ struct backend {
     /* Called once rocprofiler_force_configure has initialised the tools. If the runtime was up before there
      * was a tool to start for, attach to it now, or else say that it is not traced. */
     void (*join_late)(void);
+
+    /* In place of poll when a tool flushes a buffer, for a back end whose poll may leave finished work for
+     * the next one. */
+    void (*poll_fully)(void);
 };

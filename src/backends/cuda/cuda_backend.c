@@ -38,6 +38,12 @@ static void poll(void)
         cuda_work_poll();
 }
 
+static void poll_fully(void)
+{
+    if (tracing)
+        cuda_work_poll_fully();
+}
+
 static void drain(uint64_t deadline)
 {
     if (tracing)
@@ -54,6 +60,7 @@ const struct backend cuda_backend = {
     .tables = cuda_operation_tables,
     .table_count = CUDA_TABLE_COUNT,
     .poll = poll,
+    .poll_fully = poll_fully,
     .drain = drain,
     .after_fork = after_fork,
 };

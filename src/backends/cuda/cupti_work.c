@@ -91,6 +91,12 @@ void cuda_work_poll(void)
     submissions_settle();
 }
 
+void cuda_work_poll_fully(void)
+{
+    last_flush = 0;
+    cuda_work_poll();
+}
+
 void cuda_work_drain(uint64_t deadline)
 {
     /* The last drain may come after CUDA has shut down, so it must not be touched without cause. */

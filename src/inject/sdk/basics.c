@@ -2,6 +2,7 @@
 #include "base/clock.h"
 
 #include <rocprofiler-sdk/rocprofiler.h>
+#include <rocprofiler-sdk/spm.h>
 
 #include <unistd.h>
 
@@ -94,4 +95,13 @@ rocprofiler_status_t rocprofiler_get_thread_id(rocprofiler_thread_id_t *tid)
         return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
     *tid = (rocprofiler_thread_id_t)gettid();
     return ROCPROFILER_STATUS_SUCCESS;
+}
+
+/* Version 1.0 of the interface reserves this. It is defined so that a tool which mentions it still loads. */
+rocprofiler_status_t rocprofiler_configure_spm_service(rocprofiler_context_id_t context_id,
+                                                       rocprofiler_buffer_id_t buffer_id,
+                                                       rocprofiler_counter_config_id_t counter_config,
+                                                       uint64_t interval)
+{
+    return ROCPROFILER_STATUS_ERROR_NOT_IMPLEMENTED;
 }

@@ -2,6 +2,7 @@
 
 #include "inject/sdk/callback_threads.h"
 #include "inject/sdk/contexts.h"
+#include "inject/sdk/poller.h"
 #include "inject/sdk/process.h"
 
 #include <sched.h>
@@ -153,6 +154,11 @@ rocprofiler_status_t rocprofiler_flush_buffer(rocprofiler_buffer_id_t buffer_id)
         return ROCPROFILER_STATUS_ERROR_BUFFER_NOT_FOUND;
     if (tools_finalization() == PHASE_DONE && !context_find(buffer->context_id)->owner->resident)
         return ROCPROFILER_STATUS_ERROR_FINALIZED;
+
+    /* A tool waits for the device and then flushes, and expects that work. The polling thread may itself
+     * be waiting for a callback thread. */
+    if (!callback_threads_include_caller())
+        poller_catch_up();
 
     /* Twice: first a half that was already sealed, then the one being filled. */
     bool flushed = true;

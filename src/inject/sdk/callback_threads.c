@@ -61,6 +61,16 @@ bool callback_thread_cannot_help(const struct callback_thread *thread)
     return thread->state == FAILED || thread->thread_id == gettid();
 }
 
+bool callback_threads_include_caller(void)
+{
+    const pid_t caller = gettid();
+    for (size_t i = 0; i < thread_count; i++) {
+        if (threads[i].thread_id == caller)
+            return true;
+    }
+    return false;
+}
+
 void callback_threads_after_fork(void)
 {
     for (size_t i = 0; i < thread_count; i++) {

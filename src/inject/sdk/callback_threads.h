@@ -14,4 +14,6 @@ void callback_thread_wake(struct callback_thread *thread);
 /* Whether a caller who needs a delivery must make it: the thread is the caller, or could not be started. */
 bool callback_thread_cannot_help(const struct callback_thread *thread);
 
+bool callback_threads_include_caller(void);
+
 void callback_threads_after_fork(void);

@@ -44,6 +44,17 @@ void span_write_record(struct call *call, uint64_t end)
     deliver_records(call->buffer_tracers, &origin, call->domain, call->operation, &record, sizeof record);
 }
 
+/* An id that a tool pushes on entry to a call is that call's too. */
+static void take_ids_pushed_on_entry(struct call *call)
+{
+    for_each_bit(index, call->callback_tracers) {
+        struct tracer *tracer = &tracers[index];
+        if (unlikely(atomic_load_explicit(&tracer->has_pushed, memory_order_relaxed)) &&
+            !(tracer->request_domains >> call->domain & 1))
+            call->shares[index].external = external_id_pushed(tracer, call->thread_id);
+    }
+}
+
 bool call_enter(struct call *call, enum domain domain, int operation, void *payload)
 {
     const struct audience audience = audience_now(domain, operation);
@@ -51,6 +62,7 @@ bool call_enter(struct call *call, enum domain domain, int operation, void *payl
     if (!thread)
         return false;
     span_begin(thread, call, audience, domain, operation, payload);
+    take_ids_pushed_on_entry(call);
     call->outer = thread->current_call;
     thread->current_call = call;
     return true;

@@ -17,18 +17,22 @@ static struct {
     atomic_int thread_id;
     sem_t wake;
     _Atomic uint64_t drains_asked, drains_done, deadline;
+    _Atomic uint64_t polls_asked, polls_done;
 } poller;
 
 static void serve_once(void)
 {
     const uint64_t asked = poller.drains_asked;
-    const bool draining = asked != poller.drains_done;
+    const uint64_t polls_asked = poller.polls_asked;
+    const bool draining = asked != poller.drains_done, awaited = polls_asked != poller.polls_done;
     for_each_backend(backend) {
+        void (*const poll)(void) = awaited && backend->poll_fully ? backend->poll_fully : backend->poll;
         if (draining && backend->drain)
             backend->drain(poller.deadline);
-        else if (!poller.wound_down && backend->poll)
-            backend->poll();
+        else if (!poller.wound_down && poll)
+            poll();
     }
+    poller.polls_done = polls_asked;
     poller.drains_done = asked;
 }
 
@@ -61,6 +65,25 @@ void sdk_poll_soon(void)
         sem_post(&poller.wake);
 }
 
+/* False if the polling thread has not served the request by `deadline`. */
+static bool ask(_Atomic uint64_t *asked, const _Atomic uint64_t *done, uint64_t deadline)
+{
+    const int program_errno = errno;
+    const uint64_t mine = ++*asked;
+    sem_post(&poller.wake);
+    while (*done < mine && clock_now() < deadline)
+        clock_sleep(NS_PER_MS / 10);
+    errno = program_errno;
+    return *done >= mine;
+}
+
+void poller_catch_up(void)
+{
+    /* Bounded, since the caller may hold a lock that the runtime or a tool's callback needs. */
+    if (poller.running && !poller.wound_down && poller.thread_id != gettid())
+        ask(&poller.polls_asked, &poller.polls_done, clock_now() + NS_PER_SECOND);
+}
+
 rocprofiler_status_t wavetap_drain(uint32_t timeout_ms)
 {
     if (!poller.running)
@@ -69,15 +92,10 @@ rocprofiler_status_t wavetap_drain(uint32_t timeout_ms)
         return ROCPROFILER_STATUS_ERROR;
 
     /* The program would not have waited for work in flight, so that gets only a part of the time. */
-    const int program_errno = errno;
     const uint64_t start = clock_now(), timeout = timeout_ms * NS_PER_MS;
     poller.deadline = start + timeout / 4;
-    const uint64_t mine = ++poller.drains_asked;
-    sem_post(&poller.wake);
-    while (poller.drains_done < mine && clock_now() < start + timeout)
-        clock_sleep(NS_PER_MS / 10);
-    errno = program_errno;
-    return poller.drains_done < mine ? ROCPROFILER_STATUS_ERROR : ROCPROFILER_STATUS_SUCCESS;
+    return ask(&poller.drains_asked, &poller.drains_done, start + timeout) ? ROCPROFILER_STATUS_SUCCESS
+                                                                           : ROCPROFILER_STATUS_ERROR;
 }
 
 void poller_wind_down(uint32_t timeout_ms)
@@ -91,4 +109,5 @@ void poller_after_fork(void)
     poller.started = poller.running = false;
     poller.thread_id = 0;
     poller.drains_done = poller.drains_asked;
+    poller.polls_done = poller.polls_asked;
 }

@@ -6,4 +6,7 @@
 /* Drains once and stops polling, since the runtimes are about to shut down. Later drains still work. */
 void poller_wind_down(uint32_t timeout_ms);
 
+/* Has the back ends report what has finished by now, and waits a short time for that. */
+void poller_catch_up(void);
+
 void poller_after_fork(void);

@@ -172,3 +172,40 @@ rocprofiler_status_t rocprofiler_iterate_callback_tracing_kind_operation_args(
                            &(struct argument_request){&record, callback, user_data});
     return ROCPROFILER_STATUS_SUCCESS;
 }
+
+struct record_argument_request {
+    const wavetap_api_record_t *record;
+    rocprofiler_buffer_tracing_operation_args_cb_t callback;
+    void *data;
+};
+
+static int pass_record_argument(const struct argument *argument, void *data)
+{
+    const struct record_argument_request *request = data;
+    return request->callback(request->record->kind, request->record->operation, argument->number,
+                             argument->address, argument->indirections, argument->type, argument->name,
+                             argument->value_text, request->data);
+}
+
+rocprofiler_status_t
+rocprofiler_iterate_buffer_tracing_record_args(rocprofiler_record_header_t record,
+                                               rocprofiler_buffer_tracing_operation_args_cb_t callback,
+                                               void *user_data)
+{
+    const enum domain domain = domain_of_kind(AS_BUFFER_KIND, (int)record.kind);
+    if (!callback || !record.payload || record.category != ROCPROFILER_BUFFER_CATEGORY_TRACING ||
+        domain == DOMAIN_COUNT)
+        return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
+    const struct operation_table *table = domain_operations(domain);
+    const bool has_arguments = domain == DOMAIN_HIP_RUNTIME_API_EXT ||
+                               domain == DOMAIN_HIP_COMPILER_API_EXT || domain == DOMAIN_ROCDECODE_API_EXT;
+    if (!has_arguments || !table)
+        return ROCPROFILER_STATUS_ERROR_NOT_IMPLEMENTED;
+    const wavetap_api_record_t *call = record.payload;
+    if (!domain_operation(domain, call->operation))
+        return ROCPROFILER_STATUS_ERROR_OPERATION_NOT_FOUND;
+    /* From its last plain field on, such a record has the layout of a callback's payload. */
+    table->visit_arguments(call->operation, &call->thread_id, pass_record_argument,
+                           &(struct record_argument_request){call, callback, user_data});
+    return ROCPROFILER_STATUS_SUCCESS;
+}

@@ -1,6 +1,8 @@
 /* A tool's life, its contexts, and the queries that need neither. */
 #include "sdk_test.h"
 
+#include <rocprofiler-sdk/spm.h>
+
 #include <string.h>
 
 #define OPENCL WAVETAP_CALLBACK_KIND(OPENCL_API)
@@ -167,6 +169,21 @@ static void test_each_mistake_has_its_status(void **state)
     assert_fails(rocprofiler_flush_buffer((rocprofiler_buffer_id_t){0}), BUFFER_NOT_FOUND);
 }
 
+static void set_up_the_unimplemented(void)
+{
+    assert_ok(buffer_create(context = context_new(), &buffer));
+    assert_fails(rocprofiler_configure_spm_service(context, buffer, (rocprofiler_counter_config_id_t){1}, 1),
+                 NOT_IMPLEMENTED);
+    assert_fails(rocprofiler_configure_buffer_tracing_service(
+                     context, ROCPROFILER_BUFFER_TRACING_KFD_PAGE_FAULT, NULL, 0, buffer),
+                 NOT_IMPLEMENTED);
+}
+
+static void test_services_with_nothing_behind_them_say_so(void **state)
+{
+    tool_start(set_up_the_unimplemented, NULL);
+}
+
 static void set_up_every_tracer(void)
 {
     for (int i = 0; i < MAX_TRACERS; i++)
@@ -266,6 +283,7 @@ int main(void)
         cmocka_unit_test(test_runtimes_that_find_no_tool_leave_room_for_one),
         cmocka_unit_test(test_starting_and_stopping),
         cmocka_unit_test(test_each_mistake_has_its_status),
+        cmocka_unit_test(test_services_with_nothing_behind_them_say_so),
         cmocka_unit_test(test_sixteen_contexts_can_trace),
         cmocka_unit_test(test_hooks_surround_each_new_thread),
         cmocka_unit_test(test_everything_has_a_name),

@@ -312,6 +312,29 @@ static void test_external_ids_stack_up_in_each_context(void **state)
                  CONTEXT_NOT_FOUND);
 }
 
+static void push_for_the_call(rocprofiler_callback_tracing_record_t record, rocprofiler_user_data_t *data,
+                              void *unused)
+{
+    record.phase == PHASE(ENTER) ? push(context, 6) : (void)pop(context);
+}
+
+static void set_up_pushing_on_entry(void)
+{
+    set_up_buffers();
+    assert_ok(rocprofiler_configure_callback_tracing_service(context, WAVETAP_CALLBACK_KIND(OPENCL_API), NULL,
+                                                             0, push_for_the_call, NULL));
+}
+
+static void test_an_id_pushed_on_entry_covers_the_call_and_its_work(void **state)
+{
+    tool_start(set_up_pushing_on_entry, NULL);
+    struct ticket ticket = launch();
+    complete(&ticket);
+    flush_and_expect(2);
+    assert_int_equal(kept[0].call.correlation_id.external.value, 6);
+    assert_int_equal(kept[1].dispatch.base.correlation_id.external.value, 6);
+}
+
 static void *call_before_and_after_a_push(void *index)
 {
     make_call(0);
@@ -429,6 +452,7 @@ int main(void)
         cmocka_unit_test(test_correlation_ids_are_unique_across_threads),
         cmocka_unit_test(test_toggling_under_load_leaves_no_call_half_heard),
         cmocka_unit_test(test_external_ids_stack_up_in_each_context),
+        cmocka_unit_test(test_an_id_pushed_on_entry_covers_the_call_and_its_work),
         cmocka_unit_test(test_a_thread_that_pushed_nothing_uses_the_main_threads_id),
         cmocka_unit_test(test_a_request_that_declines_falls_back_on_the_stack),
         cmocka_unit_test(test_an_id_retires_after_its_last_record),
