@@ -1,0 +1,18 @@
+# How other projects find the ROCm-named libraries. The files lie beside those, and so never shadow ROCm's.
+include(CMakePackageConfigHelpers)
+set(interface_version 1.0.0)
+
+# `headers` is the include folder, relative to the libraries.
+function(write_packages folder headers)
+    foreach(package rocprofiler-sdk rocprofiler-sdk-roctx)
+        configure_file(package.pc.in ${folder}/pkgconfig/${package}.pc @ONLY)
+        configure_file(package-config.cmake.in ${folder}/cmake/${package}-config.cmake @ONLY)
+        write_basic_package_version_file(${folder}/cmake/${package}-config-version.cmake
+                                         VERSION ${interface_version} COMPATIBILITY SameMajorVersion)
+    endforeach()
+endfunction()
+
+file(RELATIVE_PATH source_headers ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/include)
+write_packages(${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${source_headers})
+write_packages(${CMAKE_CURRENT_BINARY_DIR}/installed ../../include/wavetap)
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/installed/ DESTINATION lib/wavetap)

@@ -1,0 +1,22 @@
+"""The call sequences of outside tools, as tests/programs/clients restates them."""
+
+from harness import BUILD, PROGRAMS, execute
+
+SDK = BUILD / "lib" / "librocprofiler-sdk.so"
+
+
+def output(name, *words, **env):
+    result = execute(PROGRAMS / f"client_{name}", *words, env=env)
+    assert result.stderr == ""
+    return result.stdout.splitlines()
+
+
+def test_kineto():
+    copy = "MEMORY_COPY_DEVICE_TO_HOST 1"
+    assert output("kineto") == [copy, "tick 5", copy, "tick 7"]
+
+
+def test_proton():
+    assert output("proton", SDK) == [
+        f"{total} kernels in {scopes} scopes" for scopes, total in enumerate([1000, 3000, 6000], 1)
+    ]
