@@ -23,7 +23,7 @@
 #define CUDA_FUNCTIONS(FUNCTION) \
     FUNCTION(DriverGetVersion)   \
     FUNCTION(FuncGetAttribute)   \
-    FUNCTION(KernelGetAttribute) \
+    FUNCTION(KernelGetFunction)  \
     FUNCTION(StreamIsCapturing)
 
 extern struct cupti_functions {

@@ -7,22 +7,23 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
-    BUFFER_BYTES = 1 << 20,
-    ALIGNMENT = 8,     /* of records */
-    MOST_IDLE = 4,     /* kept for reuse */
-    MOST_UNREAD = 256, /* past this, tools are not keeping up, and CUPTI drops and counts */
+    MOST_BYTES = 1 << 20,
+    FEWEST_BYTES = 1 << 11, /* some ten records */
+    MOST_IDLE = 6,          /* kept for reuse */
+    MOST_UNREAD = 256,      /* past this, tools are not keeping up, and CUPTI drops and counts */
 };
 
-#define HELD_TOO_LONG (300 * NS_PER_MS)
+#define BUFFER_SPAN (250 * NS_PER_MS)
 
 struct buffer {
-    uint8_t bytes[BUFFER_BYTES]; /* all zero when lent, so that no stale record is found in it */
-    uint8_t reported[BUFFER_BYTES / ALIGNMENT / 8]; /* a bit for each place where a record may start */
+    uint8_t bytes[MOST_BYTES];
+    CUpti_Activity *last_reported;
     uint64_t lent_at;
-    size_t used;
-    bool returned, all_reported;
+    size_t size, used;
+    bool returned;
     struct buffer *next;
 };
 
@@ -30,6 +31,11 @@ struct buffer {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *lent, **lent_end = &lent, *idle;
 static size_t idle_count, unread_count;
+static struct {
+    const struct buffer *buffer;
+    uint64_t lent_at;
+    size_t used; /* taken to be all of it, until it is returned */
+} latest;
 
 static struct buffer *buffer_obtain(void)
 {
@@ -43,23 +49,35 @@ static struct buffer *buffer_obtain(void)
     pthread_mutex_unlock(&lock);
     if (buffer || !allowed)
         return buffer;
-    buffer =
-        mmap(NULL, sizeof *buffer, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    buffer = mmap(NULL, sizeof *buffer, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return buffer == MAP_FAILED ? NULL : buffer;
+}
+
+/* CUPTI completes a buffer's records in order, so a kernel that never ends hides the other streams' work in
+ * the rest of its buffer. Each buffer therefore takes only a short span of work, at the latest pace. */
+static size_t size_for_next(uint64_t now)
+{
+    const uint64_t at_this_pace = latest.used * BUFFER_SPAN / (now - latest.lent_at + 1);
+    return MIN(MOST_BYTES, roundup(MIN(at_this_pace, 8 * latest.used) + 1, FEWEST_BYTES));
 }
 
 void cuda_buffer_lend(uint8_t **bytes, size_t *size, size_t *most_records)
 {
     struct buffer *buffer = buffer_obtain();
     *bytes = buffer ? buffer->bytes : NULL;
-    *size = buffer ? BUFFER_BYTES : 0;
-    *most_records = 0;
+    *size = *most_records = 0;
     if (!buffer)
         return;
-    buffer->lent_at = clock_now();
-    buffer->returned = buffer->all_reported = false;
+    buffer->last_reported = NULL;
+    buffer->returned = false;
     buffer->next = NULL;
     pthread_mutex_lock(&lock);
+    latest.buffer = buffer;
+    buffer->lent_at = clock_now();
+    *size = buffer->size = latest.used = size_for_next(buffer->lent_at);
+    latest.lent_at = buffer->lent_at;
+    /* So that no stale record is found in it. Doing it here also puts it in the launching thread's cache. */
+    memset(buffer->bytes, 0, buffer->size);
     *lent_end = buffer;
     lent_end = &buffer->next;
     pthread_mutex_unlock(&lock);
@@ -75,9 +93,10 @@ void cuda_buffer_take_back(CUcontext context, uint32_t stream, uint8_t *bytes, s
         buffer->used = used;
         buffer->returned = true;
         unread_count++;
+        latest.used = buffer == latest.buffer ? used : latest.used;
     }
     pthread_mutex_unlock(&lock);
-    if (used > BUFFER_BYTES / 2)
+    if (used > MOST_BYTES / 2)
         sdk_poll_soon();
 }
 
@@ -97,11 +116,8 @@ static struct buffer *take_first_returned(void)
     return buffer;
 }
 
-/* Clearing it here spares the launching thread. */
 static void buffer_recycle(struct buffer *buffer)
 {
-    memset(buffer->bytes, 0, buffer->used);
-    memset(buffer->reported, 0, sizeof buffer->reported);
     pthread_mutex_lock(&lock);
     const bool kept = idle_count < MOST_IDLE;
     if (kept) {
@@ -114,46 +130,27 @@ static void buffer_recycle(struct buffer *buffer)
         munmap(buffer, sizeof *buffer);
 }
 
-static void report_once(struct buffer *buffer, const CUpti_Activity *record)
+/* Goes on from the last record reported. While CUPTI holds the buffer, its first record that is not complete
+ * has no valid kind, and that ends the walk. */
+static void buffer_report(struct buffer *buffer, bool is_held)
 {
-    const size_t place = (size_t)((const uint8_t *)record - buffer->bytes) / ALIGNMENT;
-    if (buffer->reported[place / 8] >> place % 8 & 1)
-        return;
-    buffer->reported[place / 8] |= 1 << place % 8;
-    cuda_record_report(record);
+    const uint64_t now = clock_now();
+    submissions_collect(); /* has the calls of all work that had ended by now */
+    const size_t size = is_held ? buffer->size : buffer->used;
+    CUpti_Activity *record = buffer->last_reported;
+    while (size && cupti.ActivityGetNextRecord(buffer->bytes, size, &record) == CUPTI_SUCCESS &&
+           (!is_held || cuda_record_ended_by(record, now))) {
+        cuda_record_report(record);
+        buffer->last_reported = record;
+    }
 }
 
 void cuda_buffers_read_returned(void)
 {
     for (struct buffer *buffer; (buffer = take_first_returned());) {
-        submissions_collect();
-        CUpti_Activity *record = NULL;
-        while (buffer->used &&
-               cupti.ActivityGetNextRecord(buffer->bytes, buffer->used, &record) == CUPTI_SUCCESS)
-            report_once(buffer, record);
+        buffer_report(buffer, false);
         buffer_recycle(buffer);
     }
-}
-
-/* CUPTI completes each record in place and sets its kind last. Until then nothing tells the record's size, so
- * the finished ones after it are found by their kind and by two times that lie in the buffer's life. */
-static void report_finished(struct buffer *buffer, uint64_t now)
-{
-    enum { SMALLEST_RECORD = 64, LARGEST_RECORD = 256 };
-    const uint64_t since = buffer->lent_at - 100 * NS_PER_MS; /* device times are fitted to our clock */
-    size_t end_of_last = 0;
-    bool has_gap = false;
-    for (size_t offset = 0; offset < BUFFER_BYTES;) {
-        const CUpti_Activity *record = (const CUpti_Activity *)(buffer->bytes + offset);
-        const size_t size = cuda_record_finished(record, BUFFER_BYTES - offset, since, now);
-        if (size) {
-            report_once(buffer, record);
-            has_gap |= offset - end_of_last >= SMALLEST_RECORD;
-            end_of_last = offset + size;
-        }
-        offset += size ? size : ALIGNMENT;
-    }
-    buffer->all_reported = !has_gap && BUFFER_BYTES - end_of_last < LARGEST_RECORD;
 }
 
 static struct buffer *follow(struct buffer **link)
@@ -166,13 +163,10 @@ static struct buffer *follow(struct buffer **link)
 
 void cuda_buffers_read_held(void)
 {
-    const uint64_t now = clock_now(); /* work that had ended by now was submitted before this collection */
-    submissions_collect();
-    for (struct buffer *buffer = follow(&lent); buffer && buffer->lent_at + HELD_TOO_LONG < now;
-         buffer = follow(&buffer->next)) {
-        if (!buffer->all_reported)
-            report_finished(buffer, now);
-    }
+    const uint64_t now = clock_now();
+    for (struct buffer *buffer = follow(&lent); buffer && buffer->lent_at + BUFFER_SPAN < now;
+         buffer = follow(&buffer->next))
+        buffer_report(buffer, true);
 }
 
 bool cuda_buffers_any_lent(void)

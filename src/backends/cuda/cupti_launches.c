@@ -48,12 +48,22 @@ static bool launch_read(CUpti_CallbackId driver_call, const void *parameters, st
     }
 }
 
-/* A launch takes a function of one context, or a kernel of a library that serves them all. */
-static uint32_t attribute_of(CUfunction function, CUfunction_attribute attribute, uint32_t device)
+/* A launch may name a library's kernel, which stands for a function in each context. Asking for that one
+ * loads its module, as the launch is about to. */
+static CUfunction function_of(CUfunction named)
+{
+    CUfunction function;
+    int ignored;
+    return cuda.FuncGetAttribute(&ignored, CU_FUNC_ATTRIBUTE_NUM_REGS, named) != CUDA_SUCCESS &&
+                   cuda.KernelGetFunction(&function, (CUkernel)named) == CUDA_SUCCESS
+               ? function
+               : named;
+}
+
+static uint32_t attribute_of(CUfunction function, CUfunction_attribute attribute)
 {
     int value = 0;
-    if (cuda.FuncGetAttribute(&value, attribute, function) != CUDA_SUCCESS)
-        cuda.KernelGetAttribute(&value, attribute, (CUkernel)function, (CUdevice)device);
+    cuda.FuncGetAttribute(&value, attribute, function);
     return (uint32_t)value;
 }
 
@@ -68,12 +78,13 @@ bool cuda_launch_describe(CUpti_CallbackId driver_call, const CUpti_CallbackData
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     cuda.StreamIsCapturing(launch.stream, &capture);
     const uint32_t device = cuda_device_of(call->context);
+    CUfunction function = function_of(launch.function);
     const struct cuda_kernel kernel = {
         .name = call->symbolName,
         .device = device,
-        .registers = attribute_of(launch.function, CU_FUNC_ATTRIBUTE_NUM_REGS, device),
-        .static_shared_bytes = attribute_of(launch.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, device),
-        .local_bytes = attribute_of(launch.function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, device),
+        .registers = attribute_of(function, CU_FUNC_ATTRIBUTE_NUM_REGS),
+        .static_shared_bytes = attribute_of(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .local_bytes = attribute_of(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
     };
     cuda_own_calls_end();
     if (capture != CU_STREAM_CAPTURE_STATUS_NONE)

@@ -122,46 +122,33 @@ static void report_fill(const fill_activity *record)
                     &TRANSFER_OF(record, cuda_agent(record->deviceId), (rocprofiler_agent_id_t){0}));
 }
 
-/* 0 for a kind that another user of CUPTI has turned on. */
-static size_t least_size(CUpti_ActivityKind kind)
+static bool is_kernel(const CUpti_Activity *record)
 {
-    switch (kind) {
-    case CUPTI_ACTIVITY_KIND_KERNEL:
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return sizeof(kernel_activity);
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return sizeof(copy_activity);
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return sizeof(peer_copy_activity);
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-        return sizeof(fill_activity);
-    default:
-        return 0;
-    }
+    return record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ||
+           record->kind == CUPTI_ACTIVITY_KIND_KERNEL;
 }
 
-static bool ran_between(const CUpti_Activity *record, uint64_t since, uint64_t until)
+/* Another user of CUPTI may have turned on other kinds. */
+static bool is_work(const CUpti_Activity *record)
+{
+    return is_kernel(record) || record->kind == CUPTI_ACTIVITY_KIND_MEMCPY ||
+           record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2 || record->kind == CUPTI_ACTIVITY_KIND_MEMSET;
+}
+
+bool cuda_record_ended_by(const CUpti_Activity *record, uint64_t time)
 {
     const copy_activity *times = (const copy_activity *)record;
-    return since <= times->start && times->start <= times->end && times->end <= until;
-}
-
-size_t cuda_record_finished(const CUpti_Activity *record, size_t room, uint64_t since, uint64_t now)
-{
-    const size_t size = least_size(__atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE));
-    return size && size <= room && ran_between(record, since, now) ? size : 0;
+    return is_work(record) && times->start && times->start <= times->end && times->end <= time;
 }
 
 void cuda_record_report(const CUpti_Activity *record)
 {
-    const bool is_kernel =
-        record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || record->kind == CUPTI_ACTIVITY_KIND_KERNEL;
-    if (!least_size(record->kind))
+    if (!is_work(record))
         return;
-    cuda_record_counts.launches += is_kernel && !((const kernel_activity *)record)->graphId;
-    if (!ran_between(record, 1, UINT64_MAX))
+    cuda_record_counts.launches += is_kernel(record) && !((const kernel_activity *)record)->graphId;
+    if (!cuda_record_ended_by(record, UINT64_MAX))
         cuda_record_counts.unfinished++;
-    else if (is_kernel)
+    else if (is_kernel(record))
         report_kernel((const kernel_activity *)record);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
         report_copy((const copy_activity *)record);

@@ -14,6 +14,4 @@ extern struct cuda_record_counts {
 
 void cuda_record_report(const CUpti_Activity *record);
 
-/* If the `room` bytes at `record` begin with work that ran between `since` and `now`, gives a size that the
- * record has at least. Otherwise 0. */
-size_t cuda_record_finished(const CUpti_Activity *record, size_t room, uint64_t since, uint64_t now);
+bool cuda_record_ended_by(const CUpti_Activity *record, uint64_t time);

@@ -144,10 +144,14 @@ static void graph_storm(int count)
 static void stuck(int count)
 {
     cudaStream_t first = new_stream(), second = new_stream();
+    spin<<<1, 1, 0, first>>>(0); // loading it later would wait for the device
     ticks(count, first);
-    spin<<<1, 1, 0, first>>>(2500 * MS);
-    ticks(count, second);
-    sleep(1);
+    spin<<<1, 1, 0, first>>>(3000 * MS);
+    for (int i = 0; i < 10; i++) {
+        ticks(count / 10, second);
+        usleep(100000);
+    }
+    usleep(500000);
     raise(SIGKILL);
 }
 
@@ -166,6 +170,7 @@ static void unwaited(int count)
 static void faulting(int count)
 {
     ticks(count);
+    usleep(400000); // CUPTI cannot read the times that it has not yet read from a faulted context
     fault<<<1, 1>>>(nullptr);
     exit(cudaDeviceSynchronize() == cudaSuccess ? 0 : 7);
 }

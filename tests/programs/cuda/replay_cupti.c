@@ -11,12 +11,12 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static size_t size_by_kind[CUPTI_ACTIVITY_KIND_COUNT];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
+static struct buffer {
     uint8_t *bytes;
     size_t size, used;
     CUpti_Activity *unfinished;
     CUpti_ActivityKind unfinished_kind;
-} current;
+} current, stuck;
 
 void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
@@ -24,13 +24,13 @@ void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const voi
         listener(NULL, domain, id, data);
 }
 
-static void give_back(void)
+static void give_back(struct buffer *buffer)
 {
-    if (current.unfinished)
-        current.unfinished->kind = current.unfinished_kind;
-    if (current.bytes)
-        complete(NULL, 0, current.bytes, current.size, current.used);
-    memset(&current, 0, sizeof current);
+    if (buffer->unfinished)
+        buffer->unfinished->kind = buffer->unfinished_kind;
+    if (buffer->bytes)
+        complete(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+    *buffer = (struct buffer){0};
 }
 
 void replay_record(const CUpti_Activity *record, size_t size, bool finished)
@@ -40,9 +40,12 @@ void replay_record(const CUpti_Activity *record, size_t size, bool finished)
     pthread_mutex_lock(&lock);
     size_by_kind[record->kind] = size;
     if (current.used + size > current.size) {
-        size_t most_records;
-        give_back();
-        request(&current.bytes, &current.size, &most_records);
+        if (current.unfinished)
+            stuck = current;
+        else
+            give_back(&current);
+        current = (struct buffer){0};
+        request(&current.bytes, &current.size, &(size_t){0});
     }
     if (current.bytes) {
         CUpti_ActivityMemcpy5 *copy = (CUpti_ActivityMemcpy5 *)(current.bytes + current.used);
@@ -65,8 +68,10 @@ void replay_record(const CUpti_Activity *record, size_t size, bool finished)
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     pthread_mutex_lock(&lock);
+    if (flag)
+        give_back(&stuck);
     if (flag || !current.unfinished)
-        give_back();
+        give_back(&current);
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
@@ -75,7 +80,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
 {
     uint8_t *next = *record ? (uint8_t *)*record + size_by_kind[(*record)->kind] : buffer;
     *record = (CUpti_Activity *)next;
-    return next < buffer + validBufferSizeBytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+    if (next + sizeof **record > buffer + validBufferSizeBytes)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    return (*record)->kind ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)

@@ -12,7 +12,7 @@ int cuFuncGetAttribute(void)
     return NOT_SUPPORTED;
 }
 
-int cuKernelGetAttribute(void)
+int cuKernelGetFunction(void)
 {
     return NOT_SUPPORTED;
 }
