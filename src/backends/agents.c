@@ -173,6 +173,11 @@ static void foresee_ordinals(wavetap_runtime_t runtime, struct device_list *list
     errno = saved_errno;
 }
 
+void agents_unbind(wavetap_runtime_t runtime)
+{
+    bindings[runtime] = NULL; /* not freed, since readers take no lock */
+}
+
 const rocprofiler_agent_v0_t *agent_from_handle(wavetap_runtime_t runtime, uint64_t handle)
 {
     const rocprofiler_agent_v0_t *agent = bound_agent(runtime, handle);

@@ -29,6 +29,9 @@ const rocprofiler_agent_v0_t *agent_adopt(const rocprofiler_agent_v0_t *descript
 /* Notes what a runtime calls an agent. Several handles may name one agent; the first maps back. */
 void agent_bind(const rocprofiler_agent_v0_t *agent, wavetap_runtime_t runtime, uint64_t handle);
 
+/* For a runtime that has shut down, and will have other handles if it starts again. */
+void agents_unbind(wavetap_runtime_t runtime);
+
 /* These answer from the bindings. For CUDA and HIP ordinals that are not bound, they ask the CUDA driver
  * if it is running, and otherwise go by CUDA_VISIBLE_DEVICES and its kin. */
 const rocprofiler_agent_v0_t *agent_from_handle(wavetap_runtime_t runtime, uint64_t handle);

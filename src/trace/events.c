@@ -93,6 +93,8 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
             visitor.copy(visitor.context, &records->copy);
         else if (kind == RECORD_ALLOCATION && visitor.allocation && IN_WINDOW(records->allocation))
             visitor.allocation(visitor.context, &records->allocation);
+        else if (kind == RECORD_SCRATCH && visitor.scratch)
+            visitor.scratch(visitor.context, &records->scratch);
         else if (kind == RECORD_RANGE_OPEN && visitor.range && records->range_open.style >= RANGE_MARK)
             visit_range(scan, &records->range_open, 0, false);
         else if (kind == RECORD_RANGE_OPEN && visitor.range)

@@ -139,6 +139,7 @@ struct trace_visitor {
     void (*kernel)(void *context, const struct kernel_record *kernel);
     void (*copy)(void *context, const struct copy_record *copy);
     void (*allocation)(void *context, const struct allocation_record *allocation);
+    void (*scratch)(void *context, const struct scratch_record *scratch);
     void (*range)(void *context, const struct trace_range *range);
     void (*progress)(void *context); /* after each chunk */
 };

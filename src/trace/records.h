@@ -89,6 +89,12 @@ struct allocation_record {
     uint64_t correlation, start, duration, address, bytes, operation, agent, thread;
 };
 
+/* A change in a queue's scratch memory. `operation` is a rocprofiler_scratch_memory_operation_t, and `flags`
+ * a rocprofiler_scratch_alloc_flag_t. */
+struct scratch_record {
+    uint64_t start, duration, bytes, operation, flags, queue, agent, thread;
+};
+
 enum range_style { RANGE_OF_THREAD, RANGE_OF_PROCESS, RANGE_MARK };
 
 /* Both ends of a range are written as they happen, so that a crash shows which ranges were open.
@@ -112,13 +118,14 @@ struct range_close_record {
     KIND(7, NOTE, note)               \
     KIND(8, OUTCOME, outcome)
 
-#define TRACE_EVENT_KINDS(KIND)      \
-    KIND(9, CALL, call)              \
-    KIND(10, KERNEL, kernel)         \
-    KIND(11, COPY, copy)             \
-    KIND(12, ALLOCATION, allocation) \
-    KIND(13, RANGE_OPEN, range_open) \
-    KIND(14, RANGE_CLOSE, range_close)
+#define TRACE_EVENT_KINDS(KIND)        \
+    KIND(9, CALL, call)                \
+    KIND(10, KERNEL, kernel)           \
+    KIND(11, COPY, copy)               \
+    KIND(12, ALLOCATION, allocation)   \
+    KIND(13, RANGE_OPEN, range_open)   \
+    KIND(14, RANGE_CLOSE, range_close) \
+    KIND(15, SCRATCH, scratch)
 
 #define TRACE_KINDS(KIND) TRACE_DEFINITION_KINDS(KIND) TRACE_EVENT_KINDS(KIND)
 

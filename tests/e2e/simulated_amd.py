@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from harness import PROGRAMS, ROOT, execute
+from harness import PROGRAMS, ROOT, WAVETAP, execute
 
 FOLDER = PROGRAMS / "amd"
 HSA_WORK = FOLDER / "hsa_work"
@@ -27,3 +27,17 @@ def machine(folder, *architectures, **variables):
         "ROCM_PATH": ROOT / ".deps/rocm",
         **variables,
     }
+
+
+def with_tool(variables, name, *command, **options):
+    """Runs a program under one of the folder's SDK tools alone, and gives the lines that it printed."""
+    script = f'eval "$({WAVETAP} env)" && exec "$@"'
+    variables = variables | {"ROCP_TOOL_LIBRARIES": FOLDER / f"libamd_{name}_tool.so"}
+    result = execute("sh", "-c", script, "sh", *command, env=variables, **options)
+    assert result.stderr == ""
+    return result.stdout.splitlines()
+
+
+def starting(lines, word):
+    """What follows `word` in each line that starts with it."""
+    return [line.removeprefix(word).strip() for line in lines if line.startswith(word)]

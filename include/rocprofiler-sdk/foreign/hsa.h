@@ -24,9 +24,17 @@ typedef struct hsa_queue_s hsa_queue_t;
 
 #endif
 
+#if __has_include(<hsa/hsa_ext_amd.h>)
+#include <hsa/hsa_ext_amd.h>
+#elif defined(HSA_RUNTIME_INC_HSA_H_) /* found without its folder */
+#include <hsa_ext_amd.h>
+#endif
+
 #if __has_include(<hsa/hsa_ext_finalize.h>)
 #include <hsa/hsa_ext_finalize.h>
-#elif !defined(HSA_RUNTIME_INC_HSA_EXT_FINALIZE_H_)
+#elif defined(HSA_RUNTIME_INC_HSA_H_)
+#include <hsa_ext_finalize.h>
+#else
 
 typedef struct hsa_ext_program_s {
     uint64_t handle;

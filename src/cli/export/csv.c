@@ -109,6 +109,22 @@ static void write_allocation(void *context, const struct allocation_record *allo
     csv_end_row(csv);
 }
 
+static void write_scratch(void *context, const struct scratch_record *scratch)
+{
+    static const char *const operations[] = {"SCRATCH_MEMORY_NONE", "SCRATCH_MEMORY_ALLOC",
+                                             "SCRATCH_MEMORY_FREE", "SCRATCH_MEMORY_ASYNC_RECLAIM"};
+    struct csv_scan *scan = context;
+    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_SCRATCH);
+    if (!csv)
+        return;
+    put_constant(csv, "SCRATCH_MEMORY");
+    put_constant(csv, operations[scratch->operation < COUNT_OF(operations) ? scratch->operation : 0]);
+    put_agent(scan, csv, scratch->agent);
+    PUT_NUMBERS(csv, scratch->queue, scratch->thread, scratch->flags, scratch->start,
+                interval_end(scratch->start, scratch->duration), scratch->bytes);
+    csv_end_row(csv);
+}
+
 static void write_call(void *context, const struct call_record *call)
 {
     struct csv_scan *scan = context;
@@ -172,6 +188,7 @@ static int write_process(struct csv_files *files, struct trace_process *process,
                                           .kernel = write_kernel,
                                           .copy = write_copy,
                                           .allocation = write_allocation,
+                                          .scratch = write_scratch,
                                           .range = write_range,
                                           .progress = show_progress};
     const int status = trace_scan(files->job->summary->trace, process, &visitor, error);

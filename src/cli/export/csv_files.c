@@ -6,17 +6,21 @@
 #define API_COLUMNS "Domain Function Process_Id Thread_Id " TIMING_COLUMNS
 
 /* The other domains have API_COLUMNS. */
-static const char *const columns[MOST_DOMAINS] = {
+static const char *const columns[CSV_FILE_COUNT] = {
     [DOMAIN_OF_KERNELS] = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id "
                           "Kernel_Name " TIMING_COLUMNS " LDS_Block_Size Scratch_Size VGPR_Count "
                           "Accum_VGPR_Count SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z "
                           "Grid_Size_X Grid_Size_Y Grid_Size_Z",
     [DOMAIN_OF_COPIES] = "Kind Direction Stream_Id Source_Agent_Id Destination_Agent_Id " TIMING_COLUMNS,
     [DOMAIN_OF_ALLOCATIONS] = "Kind Operation Agent_Id Allocation_Size Address " TIMING_COLUMNS,
+    [CSV_SCRATCH] = "Kind Operation Agent_Id Queue_Id Thread_Id Alloc_Flags Start_Timestamp End_Timestamp "
+                    "Allocation_Size",
 };
 
 const char *csv_files_stem(const struct csv_files *files, size_t domain)
 {
+    if (domain == CSV_SCRATCH)
+        return "scratch_memory";
     return domain == DOMAIN_OF_KERNELS ? "kernel" : files->domains.all[domain].key;
 }
 
@@ -36,7 +40,7 @@ struct csv_writer *csv_files_begin_row(struct csv_files *files, size_t domain)
 
 int csv_files_close(struct csv_files *files, bool keep)
 {
-    for (struct csv_writer *csv = files->writers; csv < files->writers + MOST_DOMAINS; csv++) {
+    for (struct csv_writer *csv = files->writers; csv < files->writers + CSV_FILE_COUNT; csv++) {
         if (csv->out && keep)
             keep = output_close(csv->out, files->error) == 0;
         else

@@ -5,12 +5,15 @@
 #include "cli/export/job.h"
 #include "formats/csv_writer.h"
 
+/* Scratch memory has a trace file, and no statistics. */
+enum { CSV_SCRATCH = MOST_DOMAINS, CSV_FILE_COUNT };
+
 /* Start with the first three members. Failures of the functions below are described in `error`. */
 struct csv_files {
     struct export_job *job;
     struct record_domains domains;
     struct error *error;
-    struct csv_writer writers[MOST_DOMAINS];
+    struct csv_writer writers[CSV_FILE_COUNT];
     bool failed;
 };
 

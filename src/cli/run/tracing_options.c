@@ -3,7 +3,8 @@
 #include "inject/recorder/settings.h"
 
 enum {
-    DEVICE_AND_MARKERS = RECORDED_KERNELS | RECORDED_COPIES | RECORDED_ALLOCATIONS | RECORDED_MARKERS,
+    DEVICE_AND_MARKERS =
+        RECORDED_KERNELS | RECORDED_COPIES | RECORDED_ALLOCATIONS | RECORDED_SCRATCH | RECORDED_MARKERS,
     HIP_CALLS = RECORDED_HIP_RUNTIME_CALLS | RECORDED_HIP_COMPILER_CALLS,
     HSA_CALLS = RECORDED_HSA_CORE_CALLS | RECORDED_HSA_AMD_CALLS | RECORDED_HSA_IMAGE_CALLS |
                 RECORDED_HSA_FINALIZER_CALLS,
@@ -24,6 +25,7 @@ static struct choice {
     {"kernel-trace", 0, RECORDED_KERNELS, "Kernels"},
     {"memory-copy-trace", 0, RECORDED_COPIES, "Copies and fills"},
     {"memory-allocation-trace", 0, RECORDED_ALLOCATIONS, "Allocations and frees"},
+    {"scratch-memory-trace", 0, RECORDED_SCRATCH, "The scratch memory of AMD queues"},
     {"marker-trace", 0, RECORDED_MARKERS, "ROCTx and NVTX ranges and marks"},
     {"cuda-trace", 0, RECORDED_CUDA_CALLS, "Add every CUDA runtime and driver call"},
     {"opencl-trace", 0, RECORDED_OPENCL_CALLS, "Add every OpenCL call"},

@@ -113,6 +113,32 @@ static void on_allocation(rocprofiler_callback_tracing_record_t event, rocprofil
     recording_leave(thread);
 }
 
+static void on_scratch(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *start,
+                       void *unused)
+{
+    const uint64_t now = clock_now();
+    if (event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER) {
+        start->value = now;
+        return;
+    }
+    struct recorder_thread *thread = recording_enter();
+    if (!thread)
+        return;
+    const rocprofiler_callback_tracing_scratch_memory_data_t *data = event.payload;
+    const struct scratch_record record = {
+        .start = start->value,
+        .duration = now - start->value,
+        .bytes = event.operation == ROCPROFILER_SCRATCH_MEMORY_ALLOC ? data->args.alloc_end.size : 0,
+        .operation = (uint64_t)event.operation,
+        .flags = data->flags,
+        .queue = data->queue_id.handle,
+        .agent = named(thread, RECORD_AGENT, data->agent_id.handle),
+        .thread = event.thread_id,
+    };
+    writer_put_scratch(&thread->writer, &record);
+    recording_leave(thread);
+}
+
 #define KIND(name) ROCPROFILER_CALLBACK_TRACING_##name
 
 static const struct service {
@@ -124,6 +150,7 @@ static const struct service {
     {RECORDED_COPIES, KIND(MEMORY_COPY), on_copy},
     {RECORDED_COPIES, WAVETAP_CALLBACK_KIND(MEMORY_SET), on_copy},
     {RECORDED_ALLOCATIONS, KIND(MEMORY_ALLOCATION), on_allocation},
+    {RECORDED_SCRATCH, KIND(SCRATCH_MEMORY), on_scratch},
     {RECORDED_CUDA_CALLS, WAVETAP_CALLBACK_KIND(CUDA_RUNTIME_API), on_call},
     {RECORDED_CUDA_CALLS, WAVETAP_CALLBACK_KIND(CUDA_DRIVER_API), on_call, true},
     {RECORDED_OPENCL_CALLS, WAVETAP_CALLBACK_KIND(OPENCL_API), on_call, true},

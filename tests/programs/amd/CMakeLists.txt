@@ -43,6 +43,7 @@ target_link_libraries(hsa_client PUBLIC rocm_headers ${rocm}/lib/libhsa-runtime6
 target_link_options(hsa_client INTERFACE LINKER:--allow-shlib-undefined)
 add_dependencies(hsa_client amd-code-objects)
 add_program(hsa_work ${folder} hsa_work.c LIBRARIES hsa_client)
+add_program(amd_dispatches bench ${PROJECT_SOURCE_DIR}/bench/amd/dispatches.c LIBRARIES hsa_client)
 
 list(TRANSFORM architectures PREPEND --offload-arch= OUTPUT_VARIABLE offloads)
 add_custom_command(OUTPUT hip_work.o DEPENDS hip_work.hip
@@ -56,3 +57,10 @@ add_custom_target(amd-test-programs DEPENDS hsa_work hip_work)
 
 file(GLOB simulator CONFIGURE_DEPENDS simulator/*.c)
 add_test_library(simulated_kfd ${simulator} LIBRARIES rocm_headers)
+add_test_library(register_stand_in register_stand_in.c LIBRARIES rocprofiler-sdk)
+
+file(GLOB tools CONFIGURE_DEPENDS *_tool.c)
+foreach(tool IN LISTS tools)
+    get_filename_component(name ${tool} NAME_WE)
+    add_test_library(amd_${name} ${tool} LIBRARIES rocprofiler-sdk)
+endforeach()

@@ -6,6 +6,7 @@
 
 enum { VERSION_WORDS = 2, AMD_EXT_TABLE = 1, POOL_ALLOCATE_ENTRY = 13 };
 
+EXPORTED void **simulator_amd_functions; /* for the benchmark */
 static __typeof__(hsa_amd_memory_pool_allocate) *real_allocate;
 
 static hsa_status_t pool_allocate(hsa_amd_memory_pool_t pool, size_t size, uint32_t flags, void **memory)
@@ -18,7 +19,8 @@ static hsa_status_t pool_allocate(hsa_amd_memory_pool_t pool, size_t size, uint3
 
 EXPORTED bool OnLoad(void ***root, uint64_t version, uint64_t failed_count, const char *const *failed_names)
 {
-    void **entry = &root[VERSION_WORDS + AMD_EXT_TABLE][VERSION_WORDS + POOL_ALLOCATE_ENTRY];
+    simulator_amd_functions = root[VERSION_WORDS + AMD_EXT_TABLE] + VERSION_WORDS;
+    void **entry = &simulator_amd_functions[POOL_ALLOCATE_ENTRY];
     real_allocate = *entry;
     *entry = pool_allocate;
     return true;

@@ -22,6 +22,7 @@ bool queue_pause(struct queue *queue)
 static void *queue_serve(void *argument)
 {
     struct queue *queue = argument;
+    pthread_setname_np(pthread_self(), "simulated-gpu");
     while (!load_acquire(&queue->stopping)) {
         if (*queue->read_index < queue->announced && queue->step(queue))
             queue->pause_ns = SHORT_PAUSE_NS;

@@ -1,0 +1,64 @@
+/* AMD's runtimes reach the SDK through rocprofiler-register or, for a ROCr built without it, as a tool. */
+#include "backends/amd/api_calls.h"
+#include "backends/amd/hip_calls.h"
+#include "backends/amd/hip_streams.h"
+#include "backends/amd/hsa_queues.h"
+#include "backends/amd/hsa_runtime.h"
+
+#include <string.h>
+
+/* ROCr takes any loaded library with this symbol for a tool, as it does those in HSA_TOOLS_LIB. */
+EXPORTED const uint32_t HSA_AMD_TOOL_PRIORITY = 1000;
+
+EXPORTED bool OnLoad(void *root, uint64_t major, uint64_t failed_count, const char *const *failed_names)
+{
+    static uint64_t instance;
+    hsa_runtime_attach(root, 0, instance++); /* only rocprofiler-register is told the release */
+    return true;
+}
+
+static bool accept_tables(const char *name, uint64_t version, uint64_t instance, void **tables,
+                          uint64_t count)
+{
+    if (strcmp(name, "hsa") == 0) {
+        hsa_runtime_attach(tables[0], version, instance);
+    } else if (strcmp(name, "hip") == 0) {
+        if (sdk_start() && hip_trace_runtime_calls(tables[0])) {
+            sdk_offer_tables(ROCPROFILER_HIP_RUNTIME_TABLE, version, instance, tables, count);
+            sdk_runtime_started(ROCPROFILER_RUNTIME_INITIALIZATION_HIP, version);
+        }
+    } else if (strcmp(name, "hip_compiler") == 0) {
+        if (sdk_start() && hip_trace_compiler_calls(tables[0]))
+            sdk_offer_tables(ROCPROFILER_HIP_COMPILER_TABLE, version, instance, tables, count);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void after_fork(void)
+{
+    hsa_runtime_after_fork();
+    hip_streams_after_fork();
+}
+
+#define TABLE(domain, calls)                                                             \
+    {                                                                                    \
+        DOMAIN_##domain, calls##_operations, COUNT_OF(calls##_operations), calls##_visit \
+    }
+
+static const struct operation_table tables[] = {
+    TABLE(HSA_CORE_API, HSA_CORE_API),           TABLE(HSA_AMD_EXT_API, HSA_AMD_EXT_API),
+    TABLE(HSA_IMAGE_EXT_API, HSA_IMAGE_EXT_API), TABLE(HSA_FINALIZE_EXT_API, HSA_FINALIZE_EXT_API),
+    TABLE(HIP_RUNTIME_API, HIP_RUNTIME_API),     TABLE(HIP_RUNTIME_API_EXT, HIP_RUNTIME_API),
+    TABLE(HIP_COMPILER_API, HIP_COMPILER_API),   TABLE(HIP_COMPILER_API_EXT, HIP_COMPILER_API),
+};
+
+const struct backend amd_backend = {
+    .tables = tables,
+    .table_count = COUNT_OF(tables),
+    .accept_tables = accept_tables,
+    .poll = queues_collect,
+    .drain = hsa_runtime_drain,
+    .after_fork = after_fork,
+};

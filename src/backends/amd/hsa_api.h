@@ -1,0 +1,113 @@
+/* The part of ROCr's interface that the back end uses, declared here so that it builds without ROCm. */
+#pragma once
+
+#include "backends/events.h"
+
+#include <hsa_call_lists.h>
+
+/* Every function of ROCr's four tables, in their order. Those that a release lacks are NULL. */
+struct hsa_functions {
+#define HSA_FUNCTION(domain, name, role, type, result, parameters, ...) type(*name) parameters;
+    HSA_CALLS(HSA_FUNCTION)
+#undef HSA_FUNCTION
+};
+
+/* ROCr's own, which are neither hooked nor traced. */
+extern struct hsa_functions hsa;
+
+/* Each has its name in ROCr's headers, less "HSA_". A test compares the values. */
+enum {
+    EXTENSION_AMD_LOADER = 0x201,
+    AGENT_INFO_DEVICE = 17,
+    AMD_AGENT_INFO_DRIVER_NODE_ID = 0xa004,
+    AMD_AGENT_INFO_DRIVER_UID = 0xa112,
+    DEVICE_TYPE_CPU = 0,
+    DEVICE_TYPE_GPU = 1,
+    QUEUE_TYPE_COOPERATIVE = 2,
+    SIGNAL_CONDITION_LT = 2,
+    WAIT_STATE_BLOCKED = 0,
+    AMD_SIGNAL_AMD_GPU_ONLY = 1,
+
+    PACKET_TYPE_VENDOR_SPECIFIC = 0,
+    PACKET_TYPE_KERNEL_DISPATCH = 2,
+    PACKET_TYPE_BARRIER_AND = 3,
+    PACKET_HEADER_BARRIER = 8,
+    PACKET_HEADER_SCACQUIRE_FENCE_SCOPE = 9,
+    PACKET_HEADER_SCRELEASE_FENCE_SCOPE = 11,
+    FENCE_SCOPE_SYSTEM = 2,
+
+    SYMBOL_KIND_KERNEL = 1,
+    EXECUTABLE_SYMBOL_INFO_TYPE = 0,
+    EXECUTABLE_SYMBOL_INFO_NAME_LENGTH = 1,
+    EXECUTABLE_SYMBOL_INFO_NAME = 2,
+    EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE = 11,
+    EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_ALIGNMENT = 12,
+    EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE = 13,
+    EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE = 14,
+    EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT = 22,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_AGENT = 3,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE = 4,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE = 5,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE = 6,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_FILE = 7,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA = 8,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE = 9,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE = 10,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI_LENGTH = 11,
+    VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI = 12,
+};
+
+/* --- AQL packets --- */
+
+enum {
+    HEADER_TYPE_MASK = 0xff,
+    HEADER_AFTER_EARLIER = 1 << PACKET_HEADER_BARRIER, /* starts only when all before it have finished */
+    HEADER_RELEASE_MASK = 3 << PACKET_HEADER_SCRELEASE_FENCE_SCOPE,
+    HEADER_SYSTEM_FENCES = FENCE_SCOPE_SYSTEM << PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+                           FENCE_SCOPE_SYSTEM << PACKET_HEADER_SCRELEASE_FENCE_SCOPE
+};
+
+/* Every kind has its header first and its completion signal last. */
+struct packet {
+    uint16_t header, setup;
+    union {
+        struct __attribute__((packed, aligned(4))) {
+            uint16_t workgroup_size[3], reserved;
+            uint32_t grid_size[3];
+            uint32_t private_segment_size, group_segment_size;
+            uint64_t kernel_object;
+        } kernel;
+        struct __attribute__((packed, aligned(4))) {
+            uint32_t reserved;
+            uint64_t awaited; /* a signal's handle */
+        } barrier;
+        uint32_t words[13];
+    };
+    hsa_signal_t completion;
+};
+
+_Static_assert(sizeof(struct packet) == 64, "an AQL packet");
+_Static_assert(offsetof(struct packet, kernel.kernel_object) == 32, "hsa_kernel_dispatch_packet_t");
+
+#define NO_SIGNAL ((hsa_signal_t){0})
+
+/* Waits for all earlier packets, and for `awaited` to be 0; then decrements `completion`. */
+static inline struct packet barrier_packet(hsa_signal_t awaited, hsa_signal_t completion)
+{
+    return (struct packet){.header = PACKET_TYPE_BARRIER_AND | HEADER_AFTER_EARLIER,
+                           .barrier.awaited = awaited.handle,
+                           .completion = completion};
+}
+
+/* The fields of an hsa_queue_t. */
+struct queue_ring {
+    uint32_t type, features;
+    struct packet *packets;
+    hsa_signal_t doorbell;
+    uint32_t size;
+};
+
+static inline const struct queue_ring *queue_ring(const hsa_queue_t *queue)
+{
+    return (const struct queue_ring *)queue;
+}

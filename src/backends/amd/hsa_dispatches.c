@@ -1,0 +1,259 @@
+#include "backends/amd/hsa_dispatches.h"
+
+#include "backends/amd/hip_streams.h"
+#include "backends/amd/hsa_code.h"
+#include "backends/amd/hsa_signals.h"
+#include "base/clock.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KERNELS_BETWEEN_COLLECTIONS = 64, /* keeps the pool small enough to stay in the cache */
+    MOST_PACKETS = 2,                 /* that one of the program's becomes */
+};
+
+#define ROOM_PATIENCE (200 * NS_PER_MS)
+
+struct dispatch {
+    struct dispatch *next;
+    hsa_signal_t signal, programs_signal;
+    uint64_t position;  /* the queue's packets_written, counting this kernel */
+    bool accounted_for; /* as a record or as a loss; under the collector's lock */
+    wavetap_dispatch_data_t data;
+    struct ticket ticket;
+};
+
+static pthread_mutex_t collector = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void collector_lock(void)
+{
+    pthread_mutex_lock(&collector);
+}
+
+void collector_unlock(void)
+{
+    pthread_mutex_unlock(&collector);
+}
+
+void collector_after_fork(void)
+{
+    collector = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+/* --- Collecting --- */
+
+static bool has_finished(const struct dispatch *dispatch)
+{
+    return hsa.hsa_signal_load_scacquire(dispatch->signal) < 1;
+}
+
+static void dispatch_report(const struct queue *queue, struct dispatch *dispatch)
+{
+    hsa_amd_profiling_dispatch_time_t time = {0};
+    hsa.hsa_amd_profiling_get_dispatch_time(queue->device->handle, dispatch->signal, &time);
+    if (dispatch->programs_signal.handle)
+        signal_settled(dispatch->programs_signal, dispatch->signal, (struct times){time.start, time.end});
+    if (dispatch->accounted_for)
+        return;
+    dispatch->accounted_for = true;
+    dispatch->data.base.start_timestamp = time.start;
+    dispatch->data.base.end_timestamp = time.end;
+    dispatch_completed(&dispatch->ticket, &dispatch->data);
+    ticket_close(&dispatch->ticket);
+}
+
+bool dispatches_collect(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    for (struct dispatch *dispatch; (dispatch = queue->oldest) && has_finished(dispatch);) {
+        queue->oldest = dispatch->next;
+        pthread_mutex_unlock(&queue->lock);
+        atomic_store_explicit(&queue->packets_done, dispatch->position, memory_order_relaxed);
+        dispatch_report(queue, dispatch);
+        pthread_mutex_lock(&queue->lock);
+        dispatch->next = queue->spare;
+        queue->spare = dispatch;
+    }
+    const bool any_left = queue->oldest && !queue->newest->accounted_for;
+    pthread_mutex_unlock(&queue->lock);
+    return any_left;
+}
+
+uint64_t dispatches_give_up(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct dispatch *first = queue->oldest, *last = queue->newest;
+    pthread_mutex_unlock(&queue->lock);
+    uint64_t lost = 0;
+    for (struct dispatch *dispatch = first; dispatch; dispatch = dispatch == last ? NULL : dispatch->next) {
+        if (has_finished(dispatch)) {
+            dispatch_report(queue, dispatch);
+        } else if (!dispatch->accounted_for) {
+            dispatch->accounted_for = true;
+            ticket_close(&dispatch->ticket);
+            lost++;
+        }
+    }
+    return lost;
+}
+
+static void dispatches_free(struct dispatch *first)
+{
+    for (struct dispatch *dispatch = first, *next; dispatch; dispatch = next) {
+        next = dispatch->next;
+        signal_settled(dispatch->programs_signal, dispatch->signal, (struct times){0});
+        hsa.hsa_signal_destroy(dispatch->signal);
+        free(dispatch);
+    }
+}
+
+void dispatches_release(struct queue *queue, bool stopped)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct dispatch *spare = queue->spare, *in_flight = queue->oldest;
+    queue->spare = queue->oldest = NULL;
+    pthread_mutex_unlock(&queue->lock);
+    dispatches_free(spare);
+    dispatches_free(stopped ? in_flight : NULL);
+}
+
+/* --- Submitting --- */
+
+/* ROCr holds the queue's lock here, so this must not wait for a collector. */
+static bool collect_unless_busy(struct queue *queue)
+{
+    if (pthread_mutex_trylock(&collector) != 0)
+        return true;
+    const bool any_left = dispatches_collect(queue);
+    collector_unlock();
+    return any_left;
+}
+
+static bool ring_is_full(const struct queue *queue)
+{
+    return queue->packets_written + MOST_PACKETS + 2 - queue->packets_done > queue_ring(queue->handle)->size;
+}
+
+/* Packets that find the hardware's ring full are shown to us later, on ROCr's thread, when the call, ranges
+ * and stream that they came from are unknown. So the program waits here, as it would have for room in its
+ * own ring; but not for long, since it may mean to unblock the queue itself. */
+static void room_await(struct queue *queue)
+{
+    if (likely(!ring_is_full(queue)) || queue->packets_done < queue->stalled_until_done)
+        return;
+    const uint64_t deadline = clock_now() + ROOM_PATIENCE;
+    while (collect_unless_busy(queue) && ring_is_full(queue)) {
+        if (clock_now() > deadline) {
+            queue->stalled_until_done = queue->packets_done + 1;
+            return;
+        }
+        clock_sleep(NS_PER_MS / 50);
+    }
+}
+
+static struct dispatch *dispatch_take(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct dispatch *dispatch = queue->spare;
+    if (likely(dispatch))
+        queue->spare = dispatch->next;
+    pthread_mutex_unlock(&queue->lock);
+    if (likely(dispatch)) {
+        hsa.hsa_signal_silent_store_relaxed(dispatch->signal, 1);
+        return dispatch;
+    }
+    dispatch = malloc(sizeof *dispatch);
+    if (dispatch && hsa.hsa_amd_signal_create(1, 0, NULL, AMD_SIGNAL_AMD_GPU_ONLY, &dispatch->signal) ==
+                        HSA_STATUS_SUCCESS)
+        return dispatch;
+    free(dispatch);
+    notice_loss(1, "kernels were lost because memory ran out");
+    return NULL;
+}
+
+static void dispatch_append(struct queue *queue, struct dispatch *dispatch)
+{
+    dispatch->next = NULL;
+    pthread_mutex_lock(&queue->lock);
+    *(queue->oldest ? &queue->newest->next : &queue->oldest) = dispatch;
+    queue->newest = dispatch;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static wavetap_dispatch_data_t kernel_describe(const struct queue *queue, const struct packet *packet)
+{
+    const __typeof__(packet->kernel) *kernel = &packet->kernel;
+    const rocprofiler_kernel_dispatch_info_t info = {
+        .agent_id = queue->device->agent->id,
+        .queue_id = queue->id,
+        .kernel_id = kernel_id_of(kernel->kernel_object),
+        .dispatch_id = dispatch_next_id(),
+        .private_segment_size = kernel->private_segment_size,
+        .group_segment_size = kernel->group_segment_size,
+        .workgroup_size = {kernel->workgroup_size[0], kernel->workgroup_size[1], kernel->workgroup_size[2]},
+        .grid_size = {kernel->grid_size[0], kernel->grid_size[1], kernel->grid_size[2]},
+    };
+    return (wavetap_dispatch_data_t){{.dispatch_info = info}, hip_work_details(queue->id)};
+}
+
+/* In one call of `write`, which ROCr then keeps together. */
+static void dispatch_write(struct queue *queue, struct dispatch *dispatch, const struct packet *kernel,
+                           hsa_amd_queue_intercept_packet_writer write)
+{
+    struct packet packets[MOST_PACKETS];
+    size_t count = 0;
+    packets[count] = *kernel;
+    packets[count++].completion = dispatch->signal;
+    dispatch->position = queue->packets_written + count;
+    dispatch->programs_signal = kernel->completion;
+    if (kernel->completion.handle) {
+        signal_displaced(kernel->completion, dispatch->signal);
+        packets[count] = barrier_packet(NO_SIGNAL, kernel->completion);
+        packets[count++].header |= kernel->header & HEADER_RELEASE_MASK;
+    }
+    queue->packets_written += count;
+    write(packets, count);
+}
+
+/* False if the kernel is not traced, and has yet to be written. */
+static bool kernel_submit(struct queue *queue, const struct packet *kernel,
+                          hsa_amd_queue_intercept_packet_writer write)
+{
+    struct ticket ticket;
+    const bool wanted = ticket_open(&ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+    struct dispatch *dispatch = wanted ? dispatch_take(queue) : NULL;
+    if (!dispatch) {
+        ticket_close(&ticket);
+        return false;
+    }
+    dispatch->accounted_for = false;
+    dispatch->data = kernel_describe(queue, kernel);
+    dispatch_enqueued(&ticket, ROCPROFILER_CALLBACK_PHASE_ENTER, &dispatch->data);
+    dispatch_write(queue, dispatch, kernel, write);
+    dispatch_enqueued(&ticket, ROCPROFILER_CALLBACK_PHASE_EXIT, &dispatch->data);
+    memcpy(&dispatch->ticket, &ticket, ticket_size());
+    dispatch_append(queue, dispatch);
+    if (++queue->kernel_count % KERNELS_BETWEEN_COLLECTIONS == 0)
+        collect_unless_busy(queue);
+    return true;
+}
+
+void dispatches_intercept(const void *packets, uint64_t count, uint64_t index, void *owner,
+                          hsa_amd_queue_intercept_packet_writer write)
+{
+    struct queue *queue = owner;
+    const int program_errno = errno;
+    for (const struct packet *packet = packets; count--; packet++) {
+        room_await(queue);
+        if ((packet->header & HEADER_TYPE_MASK) == PACKET_TYPE_KERNEL_DISPATCH &&
+            kernel_submit(queue, packet, write))
+            continue;
+        if (packet->completion.handle)
+            signal_used_directly(packet->completion);
+        queue->packets_written++;
+        write(packet, 1);
+    }
+    errno = program_errno;
+}

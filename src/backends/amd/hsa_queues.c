@@ -1,0 +1,201 @@
+#include "backends/amd/hsa_queues.h"
+
+#include "backends/amd/hsa_dispatches.h"
+#include "backends/amd/hsa_hooks.h"
+#include "backends/amd/hsa_signals.h"
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+#define DESTRUCTION_PATIENCE (250 * NS_PER_MS)
+
+typedef void queue_error_callback(hsa_status_t status, hsa_queue_t *source, void *data);
+
+/* Changed under both the collector's lock and `list_lock`, in that order; either suffices to read it. */
+static struct queue *queues;
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool queues_are_wanted(void)
+{
+    return sdk_configured(DOMAIN_KERNEL_DISPATCH, ANY_OPERATION) ||
+           sdk_configured(DOMAIN_SCRATCH_MEMORY, ANY_OPERATION);
+}
+
+static struct queue **queue_link(const hsa_queue_t *handle)
+{
+    struct queue **link = &queues;
+    while (*link && (*link)->handle != handle)
+        link = &(*link)->next;
+    return link;
+}
+
+static void link_set(struct queue **link, struct queue *queue)
+{
+    pthread_mutex_lock(&list_lock);
+    *link = queue;
+    pthread_mutex_unlock(&list_lock);
+}
+
+bool queue_identify(const hsa_queue_t *handle, rocprofiler_agent_id_t *agent, rocprofiler_queue_id_t *id)
+{
+    pthread_mutex_lock(&list_lock);
+    const struct queue *queue = *queue_link(handle);
+    if (queue) {
+        *agent = queue->device->agent->id;
+        *id = queue->id;
+    }
+    pthread_mutex_unlock(&list_lock);
+    return queue;
+}
+
+/* ROCr gives all who ask for a GPU's cooperative queue the same one, which can be intercepted only once. */
+static struct queue *cooperative_queue(const struct hsa_device *device)
+{
+    struct queue *queue = queues;
+    while (queue && !(queue->is_cooperative && queue->device == device))
+        queue = queue->next;
+    return queue;
+}
+
+static struct queue *queue_adopt(hsa_queue_t *handle, const struct hsa_device *device, bool is_cooperative)
+{
+    struct queue *queue = malloc(sizeof *queue);
+    if (!queue)
+        return NULL;
+    *queue = (struct queue){.next = queues,
+                            .handle = handle,
+                            .device = device,
+                            .id = queue_next_id(),
+                            .is_cooperative = is_cooperative,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (hsa.hsa_amd_profiling_set_profiler_enabled(handle, true) != HSA_STATUS_SUCCESS ||
+        hsa.hsa_amd_queue_intercept_register(handle, dispatches_intercept, queue) != HSA_STATUS_SUCCESS) {
+        free(queue);
+        return NULL;
+    }
+    link_set(&queues, queue);
+    return queue;
+}
+
+static hsa_status_t queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                                 queue_error_callback *callback, void *data, uint32_t private_size,
+                                 uint32_t group_size, hsa_queue_t **handle)
+{
+    const struct hsa_device *device = hsa_device_of_handle(agent);
+    if (!device || device->is_cpu || !handle)
+        return hsa.hsa_queue_create(agent, size, type, callback, data, private_size, group_size, handle);
+
+    const bool is_cooperative = type == QUEUE_TYPE_COOPERATIVE;
+    hsa_status_t status = HSA_STATUS_SUCCESS;
+    collector_lock();
+    struct queue *queue = is_cooperative ? cooperative_queue(device) : NULL;
+    if (queue)
+        *handle = queue->handle;
+    else if (hsa.hsa_amd_queue_intercept_create(agent, size, type, callback, data, private_size, group_size,
+                                                handle) == HSA_STATUS_SUCCESS)
+        queue = queue_adopt(*handle, device, is_cooperative);
+    else
+        status = hsa.hsa_queue_create(agent, size, type, callback, data, private_size, group_size, handle);
+    collector_unlock();
+    if (status == HSA_STATUS_SUCCESS && !queue)
+        notice_loss(1, "the kernels of one queue are missing: ROCr could not intercept it");
+    return status;
+}
+
+static void report_unfinished(uint64_t count)
+{
+    if (count)
+        notice_loss(count,
+                    "kernels were lost because they had not finished when their queue or the program ended");
+}
+
+/* `only` is NULL for every queue. Others may collect between the rounds. */
+static void drain(const hsa_queue_t *only, uint64_t deadline)
+{
+    for (bool waiting = true; waiting;) {
+        const bool is_last_round = clock_now() >= deadline;
+        uint64_t lost = 0;
+        waiting = false;
+        collector_lock();
+        for (struct queue *queue = queues; queue; queue = queue->next) {
+            if ((only && queue->handle != only) || !dispatches_collect(queue))
+                continue;
+            if (is_last_round)
+                lost += dispatches_give_up(queue);
+            else
+                waiting = true;
+        }
+        collector_unlock();
+        report_unfinished(lost);
+        if (waiting)
+            clock_sleep(NS_PER_MS / 10);
+    }
+}
+
+static hsa_status_t queue_destroy(hsa_queue_t *handle)
+{
+    collector_lock();
+    const bool stays = *queue_link(handle) && (*queue_link(handle))->is_cooperative;
+    collector_unlock();
+    if (stays)
+        return HSA_STATUS_SUCCESS;
+    if (handle)
+        drain(handle, clock_now() + DESTRUCTION_PATIENCE);
+
+    collector_lock();
+    struct queue **link = queue_link(handle), *queue = *link;
+    if (queue)
+        link_set(link, queue->next);
+    collector_unlock();
+    const hsa_status_t status = hsa.hsa_queue_destroy(handle);
+    if (queue) {
+        dispatches_release(queue, true);
+        free(queue);
+    }
+    return status;
+}
+
+static hsa_status_t timing_stays_on(hsa_queue_t *handle, int wanted)
+{
+    rocprofiler_agent_id_t agent;
+    rocprofiler_queue_id_t id;
+    return hsa.hsa_amd_profiling_set_profiler_enabled(handle, wanted || queue_identify(handle, &agent, &id));
+}
+
+void hsa_hook_queues(struct hsa_functions *table)
+{
+    table->hsa_queue_create = queue_create;
+    table->hsa_queue_destroy = queue_destroy;
+    table->hsa_amd_profiling_set_profiler_enabled = timing_stays_on;
+    table->hsa_amd_profiling_get_dispatch_time = signal_dispatch_time;
+}
+
+void queues_collect(void)
+{
+    collector_lock();
+    for (struct queue *queue = queues; queue; queue = queue->next)
+        dispatches_collect(queue);
+    collector_unlock();
+}
+
+void queues_drain(uint64_t deadline)
+{
+    drain(NULL, deadline);
+}
+
+/* The program never destroyed these queues, so the hardware and ROCr may still be using them. */
+void queues_release(void)
+{
+    collector_lock();
+    for (struct queue *queue = queues; queue; queue = queue->next)
+        dispatches_release(queue, false);
+    link_set(&queues, NULL);
+    collector_unlock();
+}
+
+void queues_after_fork(void)
+{
+    queues = NULL;
+    pthread_mutex_init(&list_lock, NULL);
+    collector_after_fork();
+}

@@ -1,0 +1,150 @@
+#include "backends/amd/hsa_runtime.h"
+
+#include "backends/amd/hsa_code.h"
+#include "backends/amd/hsa_copies.h"
+#include "backends/amd/hsa_devices.h"
+#include "backends/amd/hsa_hooks.h"
+#include "backends/amd/hsa_queues.h"
+#include "backends/amd/hsa_signals.h"
+#include "base/clock.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define SHUTDOWN_PATIENCE (250 * NS_PER_MS)
+
+/* ROCr's root table and each that it points to. Within a major version, entries are only appended. */
+struct versioned_table {
+    uint32_t major, size, step, reserved; /* the size is in bytes */
+    void *entries[];
+};
+
+enum { CORE, AMD_EXT, FINALIZER_EXT, IMAGE_EXT, TOOLS }; /* the root's entries */
+enum { ROOT_MAJOR = 3, FUNCTIONS_MAJOR = 2, TOOLS_MAJOR = 1 };
+
+static const struct part {
+    int position;
+    size_t offset, count;
+} parts[] = {
+    {CORE, offsetof(struct hsa_functions, hsa_init), ROCPROFILER_HSA_CORE_API_ID_LAST},
+    {AMD_EXT, offsetof(struct hsa_functions, hsa_amd_coherency_get_type),
+     ROCPROFILER_HSA_AMD_EXT_API_ID_LAST},
+    {IMAGE_EXT, offsetof(struct hsa_functions, hsa_ext_image_get_capability),
+     ROCPROFILER_HSA_IMAGE_EXT_API_ID_LAST},
+    {FINALIZER_EXT, offsetof(struct hsa_functions, hsa_ext_program_create),
+     ROCPROFILER_HSA_FINALIZE_EXT_API_ID_LAST},
+};
+
+struct hsa_functions hsa;
+
+/* Follows ROCr's own count, since it calls no OnUnload for a tool that rocprofiler-register loaded. */
+static atomic_int references;
+
+static size_t entry_count(const struct versioned_table *table)
+{
+    return table->size > sizeof *table ? (table->size - sizeof *table) / sizeof *table->entries : 0;
+}
+
+/* An empty one if this ROCr has none that we understand. */
+static struct versioned_table *table_at(const struct versioned_table *root, int position, uint32_t major)
+{
+    static struct versioned_table none;
+    struct versioned_table *table = (size_t)position < entry_count(root) ? root->entries[position] : NULL;
+    return table && table->major == major ? table : &none;
+}
+
+static void functions_move(const struct versioned_table *root, struct hsa_functions *functions,
+                           bool to_runtime)
+{
+    for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++) {
+        struct versioned_table *table = table_at(root, part->position, FUNCTIONS_MAJOR);
+        void *ours = (char *)functions + part->offset, *theirs = table->entries;
+        memcpy(to_runtime ? theirs : ours, to_runtime ? ours : theirs,
+               MIN(part->count, entry_count(table)) * sizeof *table->entries);
+    }
+}
+
+static bool functions_read(const struct versioned_table *root)
+{
+    struct hsa_functions found = {0};
+    if (root->major <= ROOT_MAJOR)
+        functions_move(root, &found, false);
+    if (!found.hsa_executable_iterate_agent_symbols || !found.hsa_amd_memory_async_copy_rect)
+        return false;
+    hsa = found;
+    return true;
+}
+
+void hsa_runtime_drain(uint64_t deadline)
+{
+    queues_drain(deadline);
+    copies_drain(deadline);
+}
+
+static hsa_status_t runtime_init(void)
+{
+    const hsa_status_t status = hsa.hsa_init();
+    references += status == HSA_STATUS_SUCCESS;
+    return status;
+}
+
+static hsa_status_t runtime_shut_down(void)
+{
+    if (--references == 0) {
+        hsa_runtime_drain(clock_now() + SHUTDOWN_PATIENCE);
+        code_unload_all();
+        queues_release();
+        copies_release();
+        signals_forget();
+        hsa_devices_forget();
+    }
+    return hsa.hsa_shut_down();
+}
+
+static void hooks_install(const struct versioned_table *root)
+{
+    struct hsa_functions table = hsa;
+    table.hsa_init = runtime_init;
+    table.hsa_shut_down = runtime_shut_down;
+    if (queues_are_wanted())
+        hsa_hook_queues(&table);
+    if (queues_are_wanted() || sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION))
+        hsa_hook_code(&table);
+    if (sdk_configured(DOMAIN_MEMORY_COPY, ANY_OPERATION))
+        hsa_hook_copies(&table);
+    if (sdk_configured(DOMAIN_MEMORY_ALLOCATION, ANY_OPERATION))
+        hsa_hook_allocations(&table);
+    hsa_trace_calls(&table);
+    functions_move(root, &table, true);
+
+    struct versioned_table *tools = table_at(root, TOOLS, TOOLS_MAJOR);
+    if (sdk_configured(DOMAIN_SCRATCH_MEMORY, ANY_OPERATION))
+        hsa_hook_scratch(tools->entries, entry_count(tools));
+}
+
+void hsa_runtime_attach(void *root, uint64_t version, uint64_t instance)
+{
+    if (references > 0)
+        return;
+    if (!functions_read(root)) {
+        if (sdk_start())
+            notice("AMD GPUs are not traced: this ROCr's function tables are not those of ROCm 6 or 7");
+        return;
+    }
+    hsa_devices_find(); /* first, since tools ask for agents' handles as they start */
+    if (!sdk_start())
+        return;
+    references = 1;
+    hooks_install(root);
+    sdk_offer_tables(ROCPROFILER_HSA_TABLE, version, instance, &root, 1);
+    sdk_runtime_started(ROCPROFILER_RUNTIME_INITIALIZATION_HSA, version);
+}
+
+void hsa_runtime_after_fork(void)
+{
+    queues_after_fork();
+    copies_after_fork();
+    signals_after_fork();
+    code_after_fork();
+}

@@ -1,0 +1,10 @@
+/* Hooks ROCr each time it starts, and lets go of it before it shuts down. */
+#pragma once
+
+#include <stdint.h>
+
+/* `root` is ROCr's HsaApiTable. Does nothing if this run of ROCr has been hooked already. */
+void hsa_runtime_attach(void *root, uint64_t version, uint64_t instance);
+
+void hsa_runtime_drain(uint64_t deadline);
+void hsa_runtime_after_fork(void);
