@@ -10,6 +10,17 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
 
+/* Compilers turn __builtin_prefetch into a mere read unless told of a newer x86, yet every x86-64 takes this.
+ */
+static inline void prefetch_for_writing(const void *address)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* Initial-exec storage never allocates on first use, but is scarce: keep it to a pointer per library. */
 #define FAST_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 

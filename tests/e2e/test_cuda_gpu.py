@@ -54,11 +54,10 @@ def test_counts_are_exact(record, case, count, kernels):
     assert all(row["Correlation_Id"] != "0" for row in trace.rows("kernel_trace"))
 
 
-@pytest.mark.parametrize("count", [100, 30_000])
+@pytest.mark.parametrize("count", [100, 10_000])
 def test_a_kill_during_a_stuck_kernel_loses_under_a_second_of_work(record, count):
     trace = record(CASES, "stuck", count, status=-signal.SIGKILL)
-    # The second `count` take a second, and some share CUPTI's buffer with the stuck kernel.
-    assert count < trace.calls("kernels")["tick"] <= 2 * count
+    assert 2 * count <= trace.calls("kernels")["tick"] <= 3 * count
     assert trace.calls("kernels")["spin"] == 1
     assert not trace.report()["complete"]
     assert all(row["Correlation_Id"] != "0" for row in trace.rows("kernel_trace"))

@@ -58,7 +58,7 @@ static struct buffer *buffer_obtain(void)
 static size_t size_for_next(uint64_t now)
 {
     const uint64_t at_this_pace = latest.used * BUFFER_SPAN / (now - latest.lent_at + 1);
-    return MIN(MOST_BYTES, roundup(MIN(at_this_pace, 8 * latest.used) + 1, FEWEST_BYTES));
+    return MIN(MOST_BYTES, roundup(MIN(at_this_pace, 4 * latest.used) + 1, FEWEST_BYTES));
 }
 
 void cuda_buffer_lend(uint8_t **bytes, size_t *size, size_t *most_records)

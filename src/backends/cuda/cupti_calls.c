@@ -10,32 +10,16 @@
 #include "backends/cuda/cupti_thread.h"
 #include "base/clock.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 
 static uint8_t effects[CUPTI_DRIVER_TRACE_CBID_SIZE]; /* each an enum cuda_effect that some tool needs */
 static bool announces_launches;
-static _Atomic uint64_t launched, submitted_otherwise;
 static atomic_int open_captures;
 
-uint64_t cuda_calls_launched(void)
+static COLD void announce_launch(struct cuda_frame *frame, const CUpti_CallbackData *call,
+                                 struct submission *submission)
 {
-    return launched;
-}
-
-uint64_t cuda_calls_submitted(void)
-{
-    return launched + submitted_otherwise;
-}
-
-static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *call,
-                          struct submission *submission)
-{
-    ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
-    submission->ticket.dispatch_id = dispatch_next_id();
-    frame->must_run_kernel = !atomic_load_explicit(&open_captures, memory_order_relaxed);
-    frame->enqueued = unlikely(announces_launches) && submission->ticket.tracers &&
-                      cuda_launch_describe(frame->id, call, &frame->dispatch);
+    frame->enqueued = cuda_launch_describe(frame->id, call, &frame->dispatch);
     if (!frame->enqueued)
         return;
     frame->dispatch.base.dispatch_info.dispatch_id = submission->ticket.dispatch_id;
@@ -44,12 +28,24 @@ static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *ca
     frame->ticket = submission->ticket;
 }
 
+static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *call,
+                          struct submission *submission)
+{
+    ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+    submission->ticket.dispatch_id = dispatch_next_id();
+    frame->must_run_kernel = !atomic_load_explicit(&open_captures, memory_order_relaxed);
+    submission->must_run_kernel = frame->must_run_kernel;
+    if (announces_launches && submission->ticket.tracers)
+        announce_launch(frame, call, submission);
+}
+
 /* Even while no tool listens, so that work submitted in a pause is known to be nobody's. */
 static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enum cuda_effect effect)
 {
     const cuMemcpy_params *addresses = call->functionParams;
     struct submission submission; /* not zeroed: the ticket is large, and little of it is used */
     submission.correlation = call->correlationId;
+    submission.must_run_kernel = false;
     submission.has_many_records = effect == CUDA_LAUNCHES_MANY || effect == CUDA_COPIES_MANY;
     submission.destination =
         effect == CUDA_COPIES_BETWEEN_ADDRESSES || effect == CUDA_FILLS ? addresses->dst : 0;
@@ -98,9 +94,8 @@ static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
     const enum cuda_effect effect = frame_effect(frame);
     if (frame->enqueued)
         dispatch_enqueued(&frame->ticket, ROCPROFILER_CALLBACK_PHASE_EXIT, &frame->dispatch);
-    if (succeeded && submits(effect))
-        atomic_fetch_add_explicit(frame->must_run_kernel ? &launched : &submitted_otherwise, 1,
-                                  memory_order_relaxed);
+    if (!succeeded && frame->must_run_kernel)
+        submissions_withdraw_launch();
     else if (succeeded && effect == CUDA_ALLOCATES_OR_FREES)
         cuda_memory_report(frame->id, call, frame->start);
     else if (succeeded && effect == CUDA_BEGINS_CAPTURE)
@@ -138,7 +133,7 @@ static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpt
     }
 }
 
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+static COLD void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
         cuda_module_loaded(resource);
@@ -152,7 +147,6 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    const int program_errno = errno;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API)
         on_call(domain, id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
@@ -160,7 +154,6 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     else if (domain == CUPTI_CB_DOMAIN_STATE)
         notice_loss(1, "CUPTI failed, and CUDA is not traced from here on: %s",
                     ((const CUpti_StateData *)data)->notification.message ?: "it gives no cause");
-    errno = program_errno;
 }
 
 static bool is_needed(enum cuda_effect effect)

@@ -5,6 +5,7 @@
 #include "base/map.h"
 
 #include <pthread.h>
+#include <stdalign.h>
 #include <string.h>
 
 /* A launch only appends to the inbox; the polling thread does the hashing.
@@ -20,16 +21,18 @@ struct inbox {
     size_t count, capacity;
 };
 
-static pthread_mutex_t inbox_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct inbox inbox, spare_inbox;
+/* All that a launch touches, on cache lines that the polling thread seldom does. */
+static struct {
+    alignas(64) pthread_mutex_t lock;
+    struct inbox inbox;
+    size_t item_size;
+    struct submission_counts counts;
+} shared = {PTHREAD_MUTEX_INITIALIZER};
+
+static struct inbox spare_inbox;
 static struct map young, old; /* from a correlation id to an allocated submission */
 static uint64_t young_since;
 static struct submission *latest; /* out of both; a copy by way of the host has two records in a row */
-
-static size_t submission_size(void)
-{
-    return offsetof(struct submission, ticket) + ticket_size();
-}
 
 static void submission_lose(struct submission *submission)
 {
@@ -39,16 +42,40 @@ static void submission_lose(struct submission *submission)
 
 void submissions_add(struct submission *submission)
 {
-    const size_t size = submission_size();
-    pthread_mutex_lock(&inbox_lock);
-    void *place = likely(inbox.count < inbox.capacity)
-                      ? inbox.items + inbox.count++ * size
-                      : array_reach_item(&inbox.items, &inbox.count, &inbox.capacity, size, inbox.count);
-    if (place)
+    struct inbox *inbox = &shared.inbox;
+    pthread_mutex_lock(&shared.lock);
+    if (unlikely(!shared.item_size))
+        shared.item_size = offsetof(struct submission, ticket) + ticket_size();
+    const size_t size = shared.item_size;
+    char *place = likely(inbox->count < inbox->capacity)
+                      ? inbox->items + inbox->count++ * size
+                      : array_reach_item(&inbox->items, &inbox->count, &inbox->capacity, size, inbox->count);
+    if (likely(place)) {
         memcpy(place, submission, size);
-    pthread_mutex_unlock(&inbox_lock);
+        /* The polling thread read these lines last, and winning one back takes longer than all the rest. */
+        prefetch_for_writing(place + 2 * size);
+        prefetch_for_writing(place + 2 * size + size / 2);
+    }
+    shared.counts.all++;
+    shared.counts.launches += submission->must_run_kernel;
+    pthread_mutex_unlock(&shared.lock);
     if (!place)
         submission_lose(submission);
+}
+
+void submissions_withdraw_launch(void)
+{
+    pthread_mutex_lock(&shared.lock);
+    shared.counts.launches--;
+    pthread_mutex_unlock(&shared.lock);
+}
+
+struct submission_counts submissions_count(void)
+{
+    pthread_mutex_lock(&shared.lock);
+    const struct submission_counts counts = shared.counts;
+    pthread_mutex_unlock(&shared.lock);
+    return counts;
 }
 
 static void submission_free(struct submission *submission)
@@ -67,12 +94,12 @@ static void generation_drop(struct map *generation)
 
 void submissions_collect(void)
 {
-    pthread_mutex_lock(&inbox_lock);
-    const struct inbox taken = inbox;
-    inbox = spare_inbox;
-    pthread_mutex_unlock(&inbox_lock);
+    pthread_mutex_lock(&shared.lock);
+    const struct inbox taken = shared.inbox;
+    const size_t size = shared.item_size;
+    shared.inbox = spare_inbox;
+    pthread_mutex_unlock(&shared.lock);
 
-    const size_t size = submission_size();
     for (size_t i = 0; i < taken.count; i++) {
         struct submission *added = (struct submission *)(taken.items + i * size), *kept = malloc(size);
         uint64_t *place = kept ? map_reach(&young, added->correlation) : NULL;

@@ -1,12 +1,12 @@
 /* Keeps each submitting call's ticket until CUPTI reports the work, by CUPTI's correlation id.
- * Any thread adds; only the polling thread does the rest. */
+ * Any thread adds and withdraws; only the polling thread does the rest. */
 #pragma once
 
 #include "backends/events.h"
 
 struct submission {
     uint32_t correlation;
-    bool has_many_records;
+    bool has_many_records, must_run_kernel;
     union {
         rocprofiler_kernel_id_t kernel_id; /* if tools were told one at the launch */
         struct {
@@ -18,6 +18,15 @@ struct submission {
 
 /* Call before the work is submitted. Takes over the ticket. */
 void submissions_add(struct submission *submission);
+
+/* For a launch that must_run_kernel, and then failed. */
+void submissions_withdraw_launch(void);
+
+/* So far: all submissions, and those that must each give one kernel's record. */
+struct submission_counts {
+    uint64_t all, launches;
+};
+struct submission_counts submissions_count(void);
 
 /* Makes those added so far known to submissions_find. */
 void submissions_collect(void);

@@ -2,7 +2,6 @@
 
 #include "backends/cuda/cupti_api.h"
 #include "backends/cuda/cupti_buffers.h"
-#include "backends/cuda/cupti_calls.h"
 #include "backends/cuda/cupti_kernels.h"
 #include "backends/cuda/cupti_records.h"
 #include "backends/cuda/cupti_submissions.h"
@@ -100,7 +99,8 @@ void cuda_work_poll_fully(void)
 void cuda_work_drain(uint64_t deadline)
 {
     /* The last drain may come after CUDA has shut down, so it must not be touched without cause. */
-    const uint64_t launched = cuda_calls_launched(), submitted = cuda_calls_submitted();
+    const struct submission_counts counts = submissions_count();
+    const uint64_t launched = counts.launches, submitted = counts.all;
     if (!recording || (submitted == submitted_at_last_drain && !cuda_buffers_any_lent()))
         return;
     submitted_at_last_drain = submitted;

@@ -43,14 +43,17 @@ void ticket_fill(struct ticket *ticket, uint16_t audience, enum domain domain, i
     const int program_errno = *thread->errno_address;
     const struct call *call = thread->current_call;
     ticket->correlation = call ? call->correlation : correlation_next(thread);
-    ticket->retirement = call ? retirement_hold(call->retirement) : retirement_begin(ticket->correlation);
+    if (!call)
+        ticket->retirement = retirement_begin(ticket->correlation);
+    else if (unlikely(call->retirement))
+        ticket->retirement = retirement_hold(call->retirement);
     ticket->thread_id = thread->id;
     ticket->tracers = audience;
     shares_fill(ticket->shares, audience, domain, operation, thread->id, ticket->correlation);
     *thread->errno_address = program_errno;
 }
 
-bool ticket_open(struct ticket *ticket, enum domain domain, int operation)
+__attribute__((flatten)) bool ticket_open(struct ticket *ticket, enum domain domain, int operation)
 {
     ticket_fill(ticket, tracers_of_work() & atomic_load_explicit(&active_tracers, memory_order_acquire),
                 domain, operation);

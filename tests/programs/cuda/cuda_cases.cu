@@ -140,18 +140,23 @@ static void graph_storm(int count)
     print_peak_memory();
 }
 
-// Work on both sides of a kernel that has not ended when the process is killed.
+static void ticks_for_a_second(int count, cudaStream_t stream)
+{
+    for (int i = 0; i < 10; i++) {
+        ticks(count / 10, stream);
+        usleep(100000);
+    }
+}
+
+// A second of work before a kernel that has not ended when the process is killed, and two beside it.
 static void stuck(int count)
 {
     cudaStream_t first = new_stream(), second = new_stream();
     spin<<<1, 1, 0, first>>>(0); // loading it later would wait for the device
-    ticks(count, first);
+    ticks_for_a_second(count, first);
     spin<<<1, 1, 0, first>>>(3000 * MS);
-    for (int i = 0; i < 10; i++) {
-        ticks(count / 10, second);
-        usleep(100000);
-    }
-    usleep(500000);
+    ticks_for_a_second(count, second);
+    ticks_for_a_second(count, second);
     raise(SIGKILL);
 }
 
