@@ -4,3 +4,9 @@ target_link_libraries(wt_threadtrace PUBLIC wt_base PRIVATE wt_backends PkgConfi
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 target_link_libraries(wt_command_modules INTERFACE wt_threadtrace PkgConfig::JANSSON)
+
+# The SDK opens this on first use, so that a profiled program gets libelf and libdw only if it decodes.
+file(GLOB sources CONFIGURE_DEPENDS library/*.c)
+add_library(wavetap-decoder MODULE ${sources})
+target_link_libraries(wavetap-decoder PRIVATE wt_threadtrace)
+link_as_guest(wavetap-decoder library/exports.map)

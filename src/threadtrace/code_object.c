@@ -74,6 +74,11 @@ static void image_disassemble(struct att_code_object *object, struct att_routine
         if (!att_routine_add_line(routine, routine->address + offset, text))
             return;
     }
+}
+
+static void image_find_sources(struct att_code_object *object, struct att_routine *routine)
+{
+    struct image *image = object->state;
     if (!image->dwarf)
         image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     if (image->dwarf)
@@ -182,7 +187,8 @@ struct att_code_object *att_code_object_open(uint64_t id, char *bytes, size_t si
     }
     *image = (struct image){bytes, size};
     *object =
-        (struct att_code_object){id, .disassemble = image_disassemble, .close = image_close, .state = image};
+        (struct att_code_object){id, .disassemble = image_disassemble, .find_sources = image_find_sources,
+                                 .close = image_close, .state = image};
     if (image_read(object, error) == 0)
         return object;
     att_code_object_free(object);

@@ -99,7 +99,8 @@ COLD static int64_t time_after_reset(struct reader *reader, size_t offset, int64
         const int64_t stamp = (int64_t)(token >> 16);
         if (!reader->timestamp_origin)
             reader->timestamp_origin = stamp - time + TURN;
-        return stamp > reader->timestamp_origin ? (stamp - reader->timestamp_origin) / TURN * TURN : time;
+        const int64_t stamped = (stamp - reader->timestamp_origin) / TURN * TURN;
+        return stamped > time ? stamped : time;
     }
     return time;
 }
@@ -115,10 +116,10 @@ static inline void instruction_end_by(struct att_instruction *instruction, int64
 }
 
 /* Each wait is a span of its own, even directly after another. */
-static void timeline_add_wait(struct att_slot *slot, int64_t from, int64_t to, enum att_state next)
+static void timeline_add_wait(struct att_slot *slot, int64_t from, int64_t to)
 {
     att_slot_rewind(slot, from);
-    att_slot_enter(slot, next, from);
+    att_slot_enter(slot, ATT_EXECUTING, from);
     if (to > slot->state_since) {
         slot->wave.timeline.items[slot->wave.timeline.count++] =
             (struct att_span){to - slot->state_since, ATT_WAITING};
@@ -137,11 +138,11 @@ static void issue_immediate(struct att_slot *slot, int64_t time)
     }
     const bool follows_message = previous && previous->category == ATT_MESSAGE;
     if (follows_message) {
-        began = previous->time;
+        began = previous->time + previous->stall;
         slot->wave.instructions.count--;
     }
     att_slot_add(slot, ATT_IMMEDIATE, began, time + TURN, time + TURN)->follows_message = follows_message;
-    timeline_add_wait(slot, began, time + TURN, ATT_EXECUTING);
+    timeline_add_wait(slot, began, time + TURN);
 }
 
 static inline void read_issue(struct reader *reader, uint64_t token, int64_t time)
@@ -153,12 +154,9 @@ static inline void read_issue(struct reader *reader, uint64_t token, int64_t tim
             continue;
         const enum issue_status status = att_bits(statuses, bit, 2);
         if (status == ISSUE_INSTRUCTION) {
-            /* Until its category comes, it starts at its issue and holds the stall that led up to it. */
-            struct att_instruction *instruction = att_slot_add(slot, ATT_UNKNOWN, time, time, time);
-            if (slot->stalled_since >= 0 && slot->stalled_since < time) {
-                instruction->stall = att_cycles(slot->stalled_since, time);
-                slot->stalled_since = -1;
-            }
+            const bool stalled = slot->stalled_since >= 0 && slot->stalled_since < time;
+            att_slot_add(slot, ATT_UNKNOWN, stalled ? slot->stalled_since : time, time, time);
+            slot->stalled_since = stalled ? -1 : slot->stalled_since;
             att_slot_enter(slot, ATT_EXECUTING, time);
         } else if (status == ISSUE_STALL) {
             slot->stalled_since = time;
@@ -193,29 +191,12 @@ COLD static void instruction_retract(struct att_slot *slot, size_t index, enum a
     slot->first_uncategorised = index;
 }
 
-/* A message issues only once the wave is ready for it, so the time before that is spent waiting. */
-static void message_settle(struct att_slot *slot, size_t index, int64_t ready)
-{
-    struct att_instruction *message = &slot->wave.instructions.items[index];
-    const int64_t done = message->time + TURN;
-    message->time = ready < message->time ? ready : message->time;
-    message->stall = 0;
-    message->duration = att_cycles(message->time, done);
-    const size_t later = slot->wave.instructions.count - 1 - index;
-    if (!later) {
-        timeline_add_wait(slot, message->time, done, ATT_IDLE);
-    } else if (later == 1 && message[1].category == ATT_IMMEDIATE) { /* a barrier that opened at once */
-        slot->wave.instructions.count--;
-        issue_immediate(slot, att_instruction_end(&message[1]) - TURN);
-    }
-}
-
 /* Gives the instruction its final times, now that its category token has come at `time`. */
 static inline void instruction_settle(struct reader *reader, struct att_slot *slot, size_t index,
                                       struct operation operation, int64_t time)
 {
     struct att_instruction *instructions = slot->wave.instructions.items, *instruction = &instructions[index];
-    const int64_t issued = instruction->time;
+    const int64_t issued = instruction->time + instruction->stall;
     const size_t count = slot->wave.instructions.count;
     if (count >= 2 && issued < att_instruction_end(&instructions[count - 2]))
         reader->phase++;
@@ -225,17 +206,19 @@ static inline void instruction_settle(struct reader *reader, struct att_slot *sl
         ready = att_instruction_end(instruction - 1);
     }
     instruction->category = operation.category;
-    if (unlikely(operation.category == ATT_MESSAGE)) {
-        message_settle(slot, index, index ? ready : issued);
-        return;
-    }
+
     const int64_t lag = ((reader->phase + slot->wave.place.simd) % TURN + operation.lag) / TURN * TURN;
     const int64_t done = (time - lag > issued ? time - lag : issued) + TURN;
-    if (instruction->stall) {
-        instruction->time = issued - instruction->stall > ready ? issued - instruction->stall : ready;
+    if (instruction->stall && instruction->time < ready) {
+        instruction->time = ready;
         instruction->stall = att_cycles(instruction->time, issued);
     }
     instruction->duration = done - instruction->time < TURN ? TURN : att_cycles(instruction->time, done);
+    if (unlikely(operation.category == ATT_MESSAGE) && index + 2 == count &&
+        instruction[1].category == ATT_IMMEDIATE) {
+        slot->wave.instructions.count--; /* a barrier that opened at once */
+        issue_immediate(slot, att_instruction_end(&instruction[1]) - TURN);
+    }
 }
 
 COLD static void wave_resume(struct att_stream *stream, struct att_slot *slot, int64_t time)
@@ -310,6 +293,29 @@ static void wave_switch(struct att_stream *stream, struct att_slot *slot, int64_
     }
 }
 
+/* s_endpgm issues only once the wave's accesses are done, so unless it stalled, the time before it is a wait.
+ * As in AMD's decode, it has a span of its own, which may leave the one before it empty. */
+static void last_message_settle(struct att_slot *slot)
+{
+    struct att_wave *wave = &slot->wave;
+    struct att_instruction *last = att_slot_latest(slot);
+    if (!last || last->category != ATT_MESSAGE)
+        return;
+    const int64_t done = last->time + last->stall + TURN;
+    if (!last->stall && wave->instructions.count > 1 && att_instruction_end(last - 1) < last->time)
+        last->time = att_instruction_end(last - 1);
+    last->duration = att_cycles(last->time, done);
+    const size_t spans = wave->timeline.count;
+    att_slot_rewind(slot, last->time);
+    wave->timeline.count += wave->timeline.count < spans;
+    if (done > slot->state_since) {
+        wave->timeline.items[wave->timeline.count++] =
+            (struct att_span){done - slot->state_since, last->stall ? ATT_STALLED : ATT_WAITING};
+        slot->state_since = done;
+    }
+    slot->state = ATT_IDLE;
+}
+
 static struct att_place token_place(uint64_t token)
 {
     return (struct att_place){att_bits(token, 6, 4), att_bits(token, 14, 2), att_bits(token, 10, 4)};
@@ -326,6 +332,7 @@ static void read_start_or_end(struct reader *reader, uint64_t token, int64_t tim
     } else if ((token & 15) == WAVE_END) {
         att_stream_vacate(stream, place, time);
         if (traced && slot->presence == ATT_RUNNING && att_stream_prepare(stream, slot)) {
+            last_message_settle(slot);
             att_slot_enter(slot, ATT_EMPTY, time);
             slot->wave.end = time;
             slot->presence = ATT_ENDED;

@@ -138,6 +138,8 @@ static void routine_prepare(struct att_routine *routine, struct att_code_object 
 {
     if (object->disassemble)
         object->disassemble(object, routine);
+    if (object->find_sources && routine->lines.count)
+        object->find_sources(object, routine);
     array_for_each(line, &routine->lines) {
         att_line_classify(line, generation);
         if (line->flow == ATT_BRANCHES || line->flow == ATT_CALLS)

@@ -58,9 +58,11 @@ struct att_code_object {
     uint64_t image_span;                  /* how much memory it takes once loaded */
     ARRAY(struct att_routine *) routines; /* by address */
 
-    /* Fills in the addresses, text and sources of as many lines as it can. NULL if they are there already. */
+    /* Each may be NULL. The first adds as many of a routine's lines as it can, and the second their sources.
+     */
     void (*disassemble)(struct att_code_object *object, struct att_routine *routine);
-    void (*close)(struct att_code_object *object); /* may be NULL */
+    void (*find_sources)(struct att_code_object *object, struct att_routine *routine);
+    void (*close)(struct att_code_object *object);
     void *state;
 };
 

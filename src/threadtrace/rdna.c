@@ -1,5 +1,6 @@
 /* The tokens of gfx11 and gfx12 are packed in nibbles, and each holds the cycles since the one before it.
  * Instructions are traced on one SIMD, with one token each. */
+#include "threadtrace/program.h"
 #include "threadtrace/rdna_formats.h"
 #include "threadtrace/stream.h"
 
@@ -7,7 +8,7 @@
 
 struct reader {
     struct att_stream *stream;
-    bool gfx12;
+    bool gfx12, saw_ready;
     struct att_place traced; /* its slot means nothing */
     struct att_slot *slots;
     uint64_t latest_real_time;
@@ -156,6 +157,7 @@ static inline void read_immediates(struct reader *reader, uint64_t slots, int64_
 static inline void read_ready(struct reader *reader, uint64_t slots, int64_t time)
 {
     const int64_t ready = reader->gfx12 ? time : time - 1;
+    reader->saw_ready = true;
     for_each_bit(number, slots) {
         struct att_slot *slot = &reader->slots[number];
         if (!slot_wake(reader, slot, ready))
@@ -223,6 +225,18 @@ static void read_wave_start(struct reader *reader, uint64_t token, int64_t time)
         att_stream_begin_wave(reader->stream, place, time, entry);
 }
 
+/* A wave without tokens ran only s_endpgm, or else instructions are not being traced. Its code tells which.
+ * Failing that, waves that report being ready, which they do in either mode, show that there was more to run.
+ */
+static bool wave_only_ended(const struct reader *reader, const struct att_slot *slot)
+{
+    const struct att_stream *stream = reader->stream;
+    const struct att_line *first =
+        stream->program ? att_program_line(stream->program, slot->wave.entry, stream->generation) : NULL;
+
+    return first ? strcmp(first->text, "s_endpgm") == 0 : !reader->saw_ready;
+}
+
 static void read_wave_end(struct reader *reader, uint64_t token, int64_t time)
 {
     const struct att_place place = place_read(reader, token, 8, 15);
@@ -231,7 +245,8 @@ static void read_wave_end(struct reader *reader, uint64_t token, int64_t time)
     if (!place_is_traced(reader, place) || slot->presence == ATT_ENDED ||
         !att_stream_prepare(reader->stream, slot))
         return;
-    if (slot->wave.instructions.count && slot_wake(reader, slot, time)) /* s_endpgm has no other token */
+    /* s_endpgm has no other token. */
+    if ((slot->wave.instructions.count || wave_only_ended(reader, slot)) && slot_wake(reader, slot, time))
         att_slot_add(slot, ATT_MESSAGE, slot_free_since(slot, time), time, time);
     att_slot_enter(slot, ATT_EMPTY, time);
     slot->wave.end = time;

@@ -78,6 +78,7 @@ static inline struct att_instruction *att_slot_add(struct att_slot *slot, enum a
                                                    int64_t attempted, int64_t issued, int64_t done)
 {
     struct att_instruction *instruction = &slot->wave.instructions.items[slot->wave.instructions.count++];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the caller has made room
     *instruction = (struct att_instruction){.time = attempted,
                                             .stall = att_cycles(attempted, issued),
                                             .duration = att_cycles(attempted, done),

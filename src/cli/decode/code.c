@@ -8,10 +8,35 @@
 #include "threadtrace/code_object.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define LARGEST_CODE_OBJECT ((size_t)4 << 30)
+
+/* The same for every object. */
+static void (*disassemble_unguarded)(struct att_code_object *object, struct att_routine *routine);
+
+/* Some bytes that are no instructions crash LLVM, so a child tries each routine first. */
+static void disassemble_guarded(struct att_code_object *object, struct att_routine *routine)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        close(STDERR_FILENO);
+        disassemble_unguarded(object, routine);
+        _exit(EXIT_SUCCESS);
+    }
+    int status = 0;
+    if (child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status)
+        say("warning: the disassembler crashes on %s in code object %" PRIu64 ", so it is left out",
+            routine->name, object->id);
+    else
+        disassemble_unguarded(object, routine);
+}
 
 static struct att_code_object *object_read(const char *path, uint64_t id, struct error *error)
 {
@@ -21,6 +46,10 @@ static struct att_code_object *object_read(const char *path, uint64_t id, struct
     struct att_code_object *object = image ? att_code_object_open(id, image, size, &cause) : NULL;
     if (image && !object)
         error_format(error, "%s: %s", path, cause.text);
+    if (object) {
+        disassemble_unguarded = object->disassemble;
+        object->disassemble = disassemble_guarded;
+    }
     return object;
 }
 

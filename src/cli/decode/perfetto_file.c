@@ -19,8 +19,9 @@ enum word {
     WORD_COUNT
 };
 
-static const char *const word_texts[] = {"cycles", "stalled cycles", "address", "source",
-                                         "SIMD",   "slot",           "value"};
+static const char *const kind_texts[] = {"wave", "state", "occupancy", "counter", "shader data"};
+static const char *const word_texts[WORD_COUNT] = {"cycles", "stalled cycles", "address", "source",
+                                                   "SIMD",   "slot",           "value"};
 static const char *const state_texts[] = {"empty", "idle", "executing", "waiting", "stalled"};
 static const char *const category_texts[] = {
     "unknown",          "SMEM",      "SALU",           "VMEM",    "FLAT", "LDS", "VALU", "branch taken",
@@ -35,7 +36,8 @@ struct exporter {
     struct canvas *canvas;
     struct time_base base;
     uint32_t counter_period; /* only some engines are told it */
-    canvas_name words[WORD_COUNT], states[COUNT_OF(state_texts)], categories[COUNT_OF(category_texts)];
+    canvas_name kinds[COUNT_OF(kind_texts)], words[WORD_COUNT];
+    canvas_name states[COUNT_OF(state_texts)], categories[COUNT_OF(category_texts)];
     struct line_names *lines; /* by row; these two are filled on first use */
     canvas_name *kernels;     /* by entry */
 
@@ -125,9 +127,10 @@ static void export_wave(void *context, const struct att_wave *wave)
 {
     struct exporter *exporter = context;
     const canvas_track track = track_reach(exporter, INSTRUCTIONS, wave->place);
-    exporter->canvas->begin_slice(
-        exporter->canvas,
-        &(struct canvas_event){track, time_of(exporter, wave->begin), kernel_name(exporter, wave->entry)});
+    exporter->canvas->begin_slice(exporter->canvas,
+                                  &(struct canvas_event){track, time_of(exporter, wave->begin),
+                                                         kernel_name(exporter, wave->entry),
+                                                         exporter->kinds[INSTRUCTIONS]});
     int64_t time = wave->begin;
     for (size_t i = 0; i < wave->instructions.count; i++) {
         const struct att_instruction *instruction = &wave->instructions.items[i];
@@ -143,8 +146,8 @@ static void export_wave(void *context, const struct att_wave *wave)
     time = wave->begin;
     array_for_each(span, &wave->timeline) {
         exporter->canvas->begin_slice(
-            exporter->canvas,
-            &(struct canvas_event){states, time_of(exporter, time), exporter->states[span->state]});
+            exporter->canvas, &(struct canvas_event){states, time_of(exporter, time),
+                                                     exporter->states[span->state], exporter->kinds[STATES]});
         time = MIN(time + span->cycles, MAX(time, wave->end));
         exporter->canvas->end_slice(exporter->canvas, states, time_of(exporter, time));
     }
@@ -160,7 +163,8 @@ static void export_occupancy(void *context, const struct att_occupancy *event)
     if (event->starts)
         exporter->canvas->begin_slice(exporter->canvas,
                                       &(struct canvas_event){track, time, kernel_name(exporter, event->entry),
-                                                             0, arguments, COUNT_OF(arguments)});
+                                                             exporter->kinds[RESIDENTS], arguments,
+                                                             COUNT_OF(arguments)});
     else
         exporter->canvas->end_slice(exporter->canvas, track, time);
     if (event->starts && !event->time) /* older than the trace, and counted already */
@@ -204,10 +208,10 @@ static void export_shader_data(void *context, const struct att_shader_data *data
                                                 number_argument(exporter, WORD_SIMD, data->place.simd),
                                                 number_argument(exporter, WORD_SLOT, data->place.slot)};
     const canvas_track track = track_reach(exporter, SHADER_DATA, (struct att_place){data->place.cu});
-    exporter->canvas->put_instant(exporter->canvas,
-                                  &(struct canvas_event){track, time_of(exporter, data->time),
-                                                         exporter->words[WORD_VALUE], 0, arguments,
-                                                         COUNT_OF(arguments)});
+    exporter->canvas->put_instant(
+        exporter->canvas,
+        &(struct canvas_event){track, time_of(exporter, data->time), exporter->words[WORD_VALUE],
+                               exporter->kinds[SHADER_DATA], arguments, COUNT_OF(arguments)});
 }
 
 static void engine_export(struct exporter *exporter, struct engine *engine, canvas_track parent)
@@ -246,6 +250,7 @@ void dispatch_write_perfetto(struct dispatch *dispatch)
                                 .lines = must(calloc(dispatch->row_count + 1, sizeof *exporter.lines)),
                                 .kernels =
                                     must(calloc(dispatch->entries.entries.count, sizeof *exporter.kernels))};
+    names_intern(&exporter, exporter.kinds, kind_texts, COUNT_OF(kind_texts));
     names_intern(&exporter, exporter.words, word_texts, COUNT_OF(word_texts));
     names_intern(&exporter, exporter.states, state_texts, COUNT_OF(state_texts));
     names_intern(&exporter, exporter.categories, category_texts, COUNT_OF(category_texts));

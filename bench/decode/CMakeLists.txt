@@ -1,0 +1,1 @@
+add_program(decode_tokens bench tokens.c LIBRARIES wt_threadtrace)

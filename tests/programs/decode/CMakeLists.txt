@@ -1,0 +1,1 @@
+add_program(sdk_decode tests/bin sdk_decode.c LIBRARIES rocprofiler-sdk wt_base)

@@ -1,0 +1,1 @@
+add_unit_test(threadtrace THREADED test_fuzz.c LIBRARIES wt_threadtrace)
