@@ -1,5 +1,6 @@
 #include "base/output.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -95,22 +96,30 @@ void output_write_long(struct output *out, const void *bytes, size_t size)
     write_through(out, bytes, size);
 }
 
-/* Exports are mostly digits, and printf is several times slower than this. */
+/* The digits of a number below 10^8, one in each byte, the first in the lowest. Each step halves all groups
+ * at once, dividing by 100 and then by 10 with a multiplication and a shift. */
+static uint64_t eight_digits(uint64_t value)
+{
+    const uint64_t fours = value / 10000 | value % 10000 << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* Exports are mostly digits, and printf is many times slower than this. */
 void output_unsigned(struct output *out, uint64_t value)
 {
-    enum { MAX_DIGITS = 20 };
-    char digits[2 * MAX_DIGITS] = {0};
-    char *first = digits + MAX_DIGITS;
-    for (; value >= 100; value /= 100) {
-        const unsigned pair = value % 100;
-        *--first = (char)('0' + pair % 10);
-        *--first = (char)('0' + pair / 10);
-    }
-    *--first = (char)('0' + value % 10);
-    if (value >= 10)
-        *--first = (char)('0' + value / 10);
-    memcpy(output_reserve(out, MAX_DIGITS), first, MAX_DIGITS);
-    out->cursor += digits + MAX_DIGITS - first;
+    enum { GROUP = 100000000 };
+    const uint64_t digits = eight_digits(value % GROUP);
+    unsigned leading_zeros = 0;
+    if (value >= GROUP)
+        output_unsigned(out, value / GROUP);
+    else
+        leading_zeros = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    const uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * leading_zeros);
+    memcpy(output_reserve(out, sizeof text), &text, sizeof text);
+    out->cursor += sizeof text - leading_zeros;
 }
 
 void output_signed(struct output *out, int64_t value)

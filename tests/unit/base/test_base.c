@@ -92,9 +92,26 @@ static void json_appears_only_when_closed(void **state)
     unlink(path);
 }
 
+static void numbers_are_written_as_printf_writes_them(void **state)
+{
+    struct output *out = output_borrow(-1);
+    for (uint64_t round = 0, seed = 1; round < 200000; round++) {
+        const uint64_t value =
+            round < 20000 ? round / 2 * (round % 2 ? 10000 : 1) : random_next(&seed) >> round % 64;
+        char expected[24];
+        out->cursor = out->buffer;
+        output_unsigned(out, value);
+        output_char(out, '\0');
+        snprintf(expected, sizeof expected, "%llu", (unsigned long long)value);
+        assert_string_equal(out->buffer, expected);
+    }
+    output_abandon(out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_are_written_as_printf_writes_them),
         cmocka_unit_test(map_agrees_with_a_plain_table),
         cmocka_unit_test(interning_goes_by_content),
         cmocka_unit_test(terminal_text_is_safe_and_fits),
