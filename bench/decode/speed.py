@@ -5,6 +5,7 @@ Usage: bench/decode/speed.py [CAPTURES], after `make build`.
 """
 
 import os
+import random
 import resource
 import shutil
 import subprocess
@@ -25,9 +26,21 @@ HEADER_SIZE = 8
 LINE_SIZE = 32
 
 
-def lengthen(trace: Path, megabytes: int) -> bytes:
+def dense_gfx12() -> bytes:
+    """Denser than any capture: 16 waves that issue in random order, in the shortest tokens."""
+    chance = random.Random(1)
+    tokens = [(64, 0x211), *((32, 32 << 25 | slot << 15 | 0b01100) for slot in range(16))]
+    for _ in range(50000):
+        slot = chance.randrange(16)
+        vector, scalar = (12, slot << 7 | 1 << 3 | 0b011), (20, slot << 7 | 1 << 3 | 0b010)
+        tokens += [vector if chance.random() < 0.75 else scalar, (8, 0b1110)]
+    tokens += [(20, slot << 15 | 0b10101) for slot in range(16)]
+    bits = "".join(f"{value:0{size}b}" for size, value in reversed(tokens))
+    return int(bits, 2).to_bytes(len(bits) // 8 + 1, "little")
+
+
+def lengthen(data: bytes, megabytes: int) -> bytes:
     """Zeros are idle tokens on every GPU, and close a last token that was cut off."""
-    data = trace.read_bytes()
     body = data[HEADER_SIZE:] + bytes(LINE_SIZE + -len(data[HEADER_SIZE:]) % LINE_SIZE)
     long = data[:HEADER_SIZE] + body * (megabytes * 10**6 // len(body))
     return long + bytes((len(data) - len(long)) % LINE_SIZE)
@@ -35,19 +48,20 @@ def lengthen(trace: Path, megabytes: int) -> bytes:
 
 def tokens_and_waves(folder: Path) -> None:
     print(f"{'Tokens and waves, one core':32} {'MB':>5} {'MB/s':>6} {'M instructions/s':>17} {'heap MB':>8}")
-    for name in TRACES:
+    traces = {Path(name).parent.name: (CAPTURES / name).read_bytes() for name in TRACES}
+    for name, data in {**traces, "gfx12, synthetic and dense": dense_gfx12()}.items():
         for megabytes in (4, 32):
             path = folder / "long.trace"
-            size = path.write_bytes(lengthen(CAPTURES / name, megabytes)) / 1e6
+            size = path.write_bytes(lengthen(data, megabytes)) / 1e6
             output = subprocess.check_output([ROOT / "build/bench/decode_tokens", path])
             seconds, instructions, heap = map(float, output.split())
             rates = f"{size / seconds:6.0f} {instructions / seconds / 1e6:17.1f}"
-            print(f"{Path(name).parent.name:32} {size:5.0f} {rates} {heap / 1e6:8.2f}")
+            print(f"{name:32} {size:5.0f} {rates} {heap / 1e6:8.2f}")
 
 
 def whole_command(folder: Path, engines: int = 4) -> None:
     trace = CAPTURES / TRACES[0]
-    data = lengthen(trace, 16)
+    data = lengthen(trace.read_bytes(), 16)
     for engine in range(engines):
         (folder / f"1_1_shader_engine_{engine}_1.att").write_bytes(data)
     shutil.copytree(trace.parent / "ui_output_agent_5600_dispatch_2", folder / "ui_output_listing")

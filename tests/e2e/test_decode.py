@@ -323,6 +323,7 @@ def test_other_bad_input_gets_one_line(tmp_path):
     assert "No such file" in complaint(tmp_path / "absent")
     assert "no format" in complaint(tmp_path, "-f", "otf2", status=2)
     (tmp_path / TRACE).write_bytes(short_trace())
+    assert "name is empty" in complaint(tmp_path, "-d", "")
     assert "cannot create the folder" in complaint(tmp_path, "-d", tmp_path / TRACE / "out")
     listed(tmp_path)
     (tmp_path / OUTPUT / "code.json").write_text('{"code": [["v_nop"]]}')

@@ -224,7 +224,8 @@ int decode_folder(const char *folder, const char *output, const struct decode_op
 {
     struct decoding decoding = {options, output};
     struct error error;
-    int result = capture_scan(&decoding.capture, folder, &error);
+    int result = *output ? capture_scan(&decoding.capture, folder, &error)
+                         : error_set(&error, "the output folder's name is empty");
     const struct capture_trace *traces = decoding.capture.traces.items;
     const size_t count = decoding.capture.traces.count;
     decoding.progress = progress_start("decoding", count);
