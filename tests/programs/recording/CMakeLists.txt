@@ -1,0 +1,6 @@
+add_program(unruly tests/bin unruly.c LIBRARIES rocprofiler-sdk-roctx)
+add_program(static_program tests/bin static_program.c)
+target_link_options(static_program PRIVATE -static)
+if(WAVETAP_SANITIZE)
+    set_target_properties(static_program PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
