@@ -16,7 +16,8 @@ UNRULY = PROGRAMS / "unruly"
 
 
 @pytest.mark.parametrize(
-    ("case", "number"), [("aborts", signal.SIGABRT), ("segfaults", signal.SIGSEGV), ("reraises", signal.SIGTERM)]
+    ("case", "number"),
+    [("aborts", signal.SIGABRT), ("segfaults", signal.SIGSEGV), ("reraises", signal.SIGTERM)],
 )
 def test_a_crash_keeps_its_status_and_shows_where_it_was(record, case, number):
     trace = record(UNRULY, case, 50_000, status=-number)
@@ -34,7 +35,9 @@ def test_a_kill_at_any_moment_loses_no_finished_range(tmp_path):
     """Two threads write as fast as they can, so kills fall between any two stores, and in start-up too."""
     chance = random.Random(1)
     counts = tmp_path / "counts"
-    libraries = ":".join(str(BUILD / "lib" / name) for name in ["librocprofiler-sdk.so.1", "libwavetap-recorder.so"])
+    libraries = ":".join(
+        str(BUILD / "lib" / name) for name in ["librocprofiler-sdk.so.1", "libwavetap-recorder.so"]
+    )
     settings = execute(WAVETAP, "run", "-q", "-d", tmp_path, "printenv", "WAVETAP_RECORD").stdout.strip()
     for batch in range(20):
         folder = tmp_path / f"{batch}.wavetap"

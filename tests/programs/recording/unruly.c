@@ -206,13 +206,17 @@ static void pauses(void)
     }
 }
 
-#define CASE(name) {#name, name}
+#define CASE(name)  \
+    {               \
+#name, name \
+    }
 static const struct {
     const char *name;
     void (*run)(void);
-} cases[] = {CASE(plain),         CASE(aborts),       CASE(segfaults),      CASE(reraises), CASE(exits_at_once),
-             CASE(waits),         CASE(endless),      CASE(churns),         CASE(daemonizes), CASE(reuses_names),
-             CASE(marks_in_signals), CASE(has_children), CASE(leaves_a_child), CASE(pauses)};
+} cases[] = {CASE(plain),          CASE(aborts),       CASE(segfaults),        CASE(reraises),
+             CASE(exits_at_once),  CASE(waits),        CASE(endless),          CASE(churns),
+             CASE(daemonizes),     CASE(reuses_names), CASE(marks_in_signals), CASE(has_children),
+             CASE(leaves_a_child), CASE(pauses)};
 
 int main(int argc, char **argv)
 {
