@@ -156,7 +156,7 @@ static void mark_in_handler(int number)
 static void marks_in_signals(void)
 {
     ranges("work", 1);
-    signal(SIGALRM, mark_in_handler);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = mark_in_handler}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     for (;;)
         ranges("work", 1);
