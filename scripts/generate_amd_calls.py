@@ -1,4 +1,4 @@
-"""Turns the tables of HSA's and HIP's calls, src/backends/amd/RUNTIME_calls.txt, into C.
+"""Turns a table of the calls that AMD's interface traces, RUNTIME_calls.txt under src/, into C.
 
     generate_amd_calls.py header RUNTIME FILE    the public include/rocprofiler-sdk/RUNTIME/api_args.h
     generate_amd_calls.py lists RUNTIME FILE     macros that list the calls, for the back end
@@ -9,6 +9,7 @@ A table begins with the types that its calls mention:
     typedef ...                             likewise, with the stand-in spelled out
     common typedef ...                      declared by the public header alone
     plain TYPE NAME...                      not in every release's headers, so written as TYPE
+    member TYPE NAME                        one more member of the union of arguments
     result TYPE MEMBER                      where the payload keeps a result of this type
 
 Then each [DOMAIN] has one prototype a line, followed by SUBMITS or WAITS where the call does.
@@ -19,7 +20,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TABLES = Path(__file__).resolve().parents[1] / "src/backends/amd"
+ROOT = Path(__file__).resolve().parents[1]
 
 STAND_INS = {
     "enum": "typedef int {0};",
@@ -29,7 +30,11 @@ STAND_INS = {
 }
 
 # The condition under which the runtime's own headers have been included.
-HAS_REAL_TYPES = {"hsa": "HSA_RUNTIME_INC_HSA_H_", "hip": "HIP_INCLUDE_HIP_HIP_RUNTIME_API_H"}
+HAS_REAL_TYPES = {
+    "hsa": "HSA_RUNTIME_INC_HSA_H_",
+    "hip": "HIP_INCLUDE_HIP_HIP_RUNTIME_API_H",
+    "ompt": "__OMPT__",
+}
 
 PROTOTYPE = re.compile(r"(?P<result>.*?) ?(?P<name>\w+)\((?P<parameters>.*)\) ?(?P<role>SUBMITS|WAITS)?")
 PARAMETER_NAME = re.compile(r"(?<=\(\*)\w+(?=\))|\w+$")
@@ -55,6 +60,7 @@ class Call:
 class Table:
     stand_ins: list[str] = field(default_factory=list)
     common: list[str] = field(default_factory=list)
+    members: list[str] = field(default_factory=list)
     plain: dict[str, str] = field(default_factory=dict)
     results: dict[str, str] = field(default_factory=dict)
     domains: dict[str, list[Call]] = field(default_factory=dict)
@@ -65,6 +71,8 @@ class Table:
             self.stand_ins.append(line)
         elif kind == "common":
             self.common.append(rest)
+        elif kind == "member":
+            self.members.append(rest)
         elif kind == "plain":
             replacement, *names = rest.split()
             self.plain |= dict.fromkeys(names, replacement)
@@ -88,10 +96,14 @@ class Table:
         return Call(parts["name"], parts["result"], parameters, parts["role"] or "OTHER")
 
 
+def table_path(runtime: str) -> Path:
+    return next(ROOT.glob(f"src/*/*/{runtime}_calls.txt"))
+
+
 def read_table(runtime: str) -> Table:
     table = Table()
     calls: list[Call] | None = None
-    for line in (TABLES / f"{runtime}_calls.txt").read_text().splitlines():
+    for line in table_path(runtime).read_text().splitlines():
         if not line or line.startswith("#"):
             continue
         if line.startswith("["):
@@ -104,28 +116,34 @@ def read_table(runtime: str) -> Table:
 
 
 def header_lines(runtime: str, table: Table) -> list[str]:
-    prefix = f"rocprofiler_{runtime}_api"
+    prefix = "rocprofiler_ompt" if runtime == "ompt" else f"rocprofiler_{runtime}_api"
+    foreign = f"rocprofiler-sdk/foreign/{runtime}.h"
 
     def member(call: Call) -> str:
         fields = [parameter.declaration for parameter in call.parameters] or [f"{prefix}_no_args no_args"]
         return f"    struct {{ {'; '.join(fields)}; }} {call.name};"
 
+    def stand_ins() -> list[str]:
+        condition = f"\n#ifndef {HAS_REAL_TYPES[runtime]} /* stand-ins for the runtime's own types */"
+        return [condition, *table.stand_ins, "#endif\n"]
+
+    def results() -> list[str]:
+        members = (f"    {type_name} {name};".replace("* ", "*") for type_name, name in table.results.items())
+        return [f"\ntypedef union {prefix}_retval_t {{", *members, f"}} {prefix}_retval_t;"]
+
     return [
-        f"#include <rocprofiler-sdk/foreign/{runtime}.h>",
+        *([f"#include <{foreign}>"] if (ROOT / "include" / foreign).exists() else []),
         "#include <rocprofiler-sdk/fwd.h>",
         "\n#include <stdbool.h>",
         '\n#ifdef __cplusplus\nextern "C" {\n#endif',
-        f"\n#ifndef {HAS_REAL_TYPES[runtime]} /* stand-ins for the runtime's own types */",
-        *table.stand_ins,
-        "#endif\n",
+        *(stand_ins() if table.stand_ins else []),
         *table.common,
         f"\ntypedef struct {prefix}_no_args {{\n    char empty;\n}} {prefix}_no_args;",
-        f"\ntypedef union {prefix}_retval_t {{",
-        *(f"    {type_name} {name};".replace("* ", "*") for type_name, name in table.results.items()),
-        f"}} {prefix}_retval_t;",
+        *(results() if table.results else []),
         "\n/* A call's arguments are in the member that has its name. */",
         f"typedef union {prefix}_args_t {{",
         *(member(call) for calls in table.domains.values() for call in calls),
+        *(f"    {extra};" for extra in table.members),
         f"}} {prefix}_args_t;",
         "\n#ifdef __cplusplus\n}\n#endif",
     ]
@@ -151,11 +169,13 @@ def list_lines(runtime: str, table: Table) -> list[str]:
             "",
         ]
     every = " ".join(f"{domain}_CALLS(CALL)" for domain in table.domains)
+    if runtime.upper() in table.domains:
+        return lines
     return [*lines, f"#define {runtime.upper()}_CALLS(CALL) {every}"]
 
 
 def main(form: str, runtime: str, path: str) -> None:
-    banner = f"/* Generated by scripts/generate_amd_calls.py from src/backends/amd/{runtime}_calls.txt. */"
+    banner = f"/* Generated by scripts/generate_amd_calls.py from {table_path(runtime).relative_to(ROOT)}. */"
     body = {"header": header_lines, "lists": list_lines}[form](runtime, read_table(runtime))
     Path(path).write_text("\n".join([banner, "/* clang-format off */", "#pragma once\n", *body, ""]))
 

@@ -356,7 +356,7 @@ ROCPROFILER_API rocprofiler_status_t rocprofiler_iterate_buffer_tracing_kind_ope
     rocprofiler_buffer_tracing_kind_t kind, rocprofiler_buffer_tracing_kind_operation_cb_t callback,
     void *data);
 
-/* Calls `callback` for each argument in a record of an _EXT kind. */
+/* Calls `callback` for each argument in a record of an _EXT kind. A string is shown as its address. */
 ROCPROFILER_API rocprofiler_status_t rocprofiler_iterate_buffer_tracing_record_args(
     rocprofiler_record_header_t record, rocprofiler_buffer_tracing_operation_args_cb_t callback,
     void *user_data);

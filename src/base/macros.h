@@ -21,7 +21,7 @@ static inline void prefetch_for_writing(const void *address)
 #endif
 }
 
-/* Initial-exec storage never allocates on first use, but is scarce: keep it to a pointer per library. */
+/* Initial-exec storage never allocates on first use, but is scarce: keep a library to four pointers. */
 #define FAST_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* Runs its body with `index` set to the position of each set bit of `mask`, lowest first. */

@@ -228,7 +228,7 @@ def test_doctor_finds_the_runtime(gpu):
     assert re.search(r"works +AMD +driver with 1 GPU\nworks +AMD tracing .*libhsa-runtime64", output)
 
 
-@pytest.mark.parametrize("runtime", ["hsa", "hip"])
+@pytest.mark.parametrize("runtime", ["hsa", "hip", "rccl", "rocdecode", "rocjpeg", "ompt"])
 def test_the_public_headers_are_current(tmp_path, runtime):
     execute(sys.executable, ROOT / "scripts/generate_amd_calls.py", "header", runtime, tmp_path / "fresh.h")
     assert (tmp_path / "fresh.h").read_text() == (

@@ -6,10 +6,13 @@ import pytest
 from harness import BUILD, execute
 
 SDK = "librocprofiler-sdk.so.1"
-HOOKS = r"InitializeInjection\w*|clGetLayerInfo|clInitLayer|OnLoad|OnUnload|HSA_AMD_TOOL_PRIORITY"
+HOOKS = (
+    r"InitializeInjection\w*|clGetLayerInfo|clInitLayer|ompt_start_tool|On(Load|Unload)|HSA_AMD_TOOL_PRIORITY"
+)
 EXPORTS = {
     SDK: rf"(rocprofiler|wavetap)_\w+|ROCPROFILER_SDK_1|{HOOKS}",
     "librocprofiler-sdk-roctx.so.1": r"roctx[A-Z]\w+|wavetap_roctx_reconnect",
+    "libwavetap-nccl.so": r"nccl[A-Z]\w+",
     "libwavetap-recorder.so": r"wavetap_\w+|kokkosp_\w+|_exit|_Exit|f?exec[lv]p?e?|execveat|posix_spawnp?",
 }
 
@@ -48,10 +51,10 @@ def test_it_binds_at_load_and_stays(library):
 
 
 @each_library
-def test_its_thread_local_storage_is_one_pointer(library):
+def test_its_thread_local_storage_is_a_few_pointers(library):
     """One initial-exec variable puts all of a library's in the scarce static block."""
     segments = [line.split() for line in inspect("readelf", "-lW", library).splitlines()]
-    assert sum(int(words[5], 16) for words in segments if words[:1] == ["TLS"]) <= 8
+    assert sum(int(words[5], 16) for words in segments if words[:1] == ["TLS"]) <= 32
 
 
 @each_library

@@ -42,16 +42,15 @@ static void after_fork(void)
     hip_streams_after_fork();
 }
 
-#define TABLE(domain, calls)                                                             \
-    {                                                                                    \
-        DOMAIN_##domain, calls##_operations, COUNT_OF(calls##_operations), calls##_visit \
-    }
-
 static const struct operation_table tables[] = {
-    TABLE(HSA_CORE_API, HSA_CORE_API),           TABLE(HSA_AMD_EXT_API, HSA_AMD_EXT_API),
-    TABLE(HSA_IMAGE_EXT_API, HSA_IMAGE_EXT_API), TABLE(HSA_FINALIZE_EXT_API, HSA_FINALIZE_EXT_API),
-    TABLE(HIP_RUNTIME_API, HIP_RUNTIME_API),     TABLE(HIP_RUNTIME_API_EXT, HIP_RUNTIME_API),
-    TABLE(HIP_COMPILER_API, HIP_COMPILER_API),   TABLE(HIP_COMPILER_API_EXT, HIP_COMPILER_API),
+    CALLS_TABLE(HSA_CORE_API, HSA_CORE_API),
+    CALLS_TABLE(HSA_AMD_EXT_API, HSA_AMD_EXT_API),
+    CALLS_TABLE(HSA_IMAGE_EXT_API, HSA_IMAGE_EXT_API),
+    CALLS_TABLE(HSA_FINALIZE_EXT_API, HSA_FINALIZE_EXT_API),
+    CALLS_TABLE(HIP_RUNTIME_API, HIP_RUNTIME_API),
+    CALLS_TABLE(HIP_RUNTIME_API_EXT, HIP_RUNTIME_API),
+    CALLS_TABLE(HIP_COMPILER_API, HIP_COMPILER_API),
+    CALLS_TABLE(HIP_COMPILER_API_EXT, HIP_COMPILER_API),
 };
 
 const struct backend amd_backend = {

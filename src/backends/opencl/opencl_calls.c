@@ -1,9 +1,6 @@
 /* Traces OpenCL's calls. The wrappers and all that tools can ask about them come from opencl_calls.inc. */
+#include "backends/call_lists.h"
 #include "backends/opencl/opencl_layer.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 
 typedef void (*context_error_callback)(const char *, const void *, size_t, void *);
 typedef void (*context_callback)(cl_context, void *);
@@ -18,7 +15,6 @@ typedef void (*native_function)(void *);
 #define FIELDS(...) JOIN(FIELD, NOTHING, , __VA_ARGS__)
 #define COMMA() ,
 #define NOTHING()
-#define UNWRAP(...) __VA_ARGS__
 #define APPLY(f, ...) f(__VA_ARGS__)
 #define JOIN1(f, s, n, pair) APPLY(f, n, UNWRAP pair)
 #define JOIN2(f, s, n, pair, ...) JOIN1(f, s, n, pair) s() JOIN1(f, s, n, __VA_ARGS__)
@@ -115,13 +111,6 @@ void opencl_trace_calls(cl_icd_dispatch *table)
 
 /* --- Names, roles and arguments --- */
 
-enum shown_as { AS_INT32, AS_UINT32, AS_UINT64, AS_TEXT, AS_ADDRESS };
-
-struct parameter {
-    const char *type, *name;
-    uint16_t offset, shown_as;
-};
-
 static const struct operation operations[] = {
 #define FUNCTION(name, role, ...) [OPERATION(name)] = {#name, WAVETAP_CALL_##role},
 #include "backends/opencl/opencl_calls.inc"
@@ -129,12 +118,10 @@ static const struct operation operations[] = {
 #undef FUNCTION
 };
 
-#define SHOWN_AS(type) \
-    _Generic((type)0, int32_t: AS_INT32, uint32_t: AS_UINT32, uint64_t: AS_UINT64, const char *: AS_TEXT, default: AS_ADDRESS)
-#define DESCRIBED(function, type, name)                                           \
-    {                                                                             \
-#type, #name, offsetof(struct function##_arguments, name), SHOWN_AS(type) \
-    }
+/* clang-format off */
+#define DESCRIBED(function, type, name) \
+    {#type, #name, offsetof(struct function##_arguments, name), sizeof(type), SHOWN_AS((type)0)}
+/* clang-format on */
 
 /* Each list ends with an empty entry. */
 static const struct parameter *const parameters[COUNT_OF(operations)] = {
@@ -144,48 +131,10 @@ static const struct parameter *const parameters[COUNT_OF(operations)] = {
 #undef FUNCTION
 };
 
-enum { NUMBER_TEXT_SIZE = 24 };
-
-static const char *value_text(enum shown_as shown_as, const void *value, char text[NUMBER_TEXT_SIZE])
-{
-    if (shown_as == AS_TEXT && *(const char *const *)value)
-        return *(const char *const *)value;
-    if (shown_as == AS_INT32)
-        snprintf(text, NUMBER_TEXT_SIZE, "%" PRId32, *(const int32_t *)value);
-    else if (shown_as == AS_UINT32)
-        snprintf(text, NUMBER_TEXT_SIZE, "%" PRIu32, *(const uint32_t *)value);
-    else if (shown_as == AS_UINT64)
-        snprintf(text, NUMBER_TEXT_SIZE, "%" PRIu64, *(const uint64_t *)value);
-    else
-        snprintf(text, NUMBER_TEXT_SIZE, "0x%" PRIxPTR, *(const uintptr_t *)value);
-    return text;
-}
-
-static int32_t type_indirections(const char *type)
-{
-    int32_t count = 0;
-    for (; *type; type++)
-        count += *type == '*';
-    return count;
-}
-
 static void visit_arguments(int operation, const void *payload, argument_visitor *visit, void *data)
 {
-    const char *arguments = ((const wavetap_api_data_t *)payload)->args;
-    const struct parameter *list = (size_t)operation < COUNT_OF(parameters) ? parameters[operation] : NULL;
-    for (uint32_t number = 0; list && list[number].name; number++) {
-        const struct parameter *parameter = &list[number];
-        const void *value = arguments + parameter->offset;
-        char text[NUMBER_TEXT_SIZE];
-        const struct argument argument = {.number = number,
-                                          .type = parameter->type,
-                                          .name = parameter->name,
-                                          .value_text = value_text(parameter->shown_as, value, text),
-                                          .address = value,
-                                          .indirections = type_indirections(parameter->type)};
-        if (visit(&argument, data))
-            return;
-    }
+    if (parameters[operation])
+        parameters_visit(parameters[operation], ((const wavetap_api_data_t *)payload)->args, visit, data);
 }
 
 const struct operation_table opencl_operations = {DOMAIN_OPENCL_API, operations, COUNT_OF(operations),

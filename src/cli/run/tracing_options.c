@@ -8,8 +8,9 @@ enum {
     HIP_CALLS = RECORDED_HIP_RUNTIME_CALLS | RECORDED_HIP_COMPILER_CALLS,
     HSA_CALLS = RECORDED_HSA_CORE_CALLS | RECORDED_HSA_AMD_CALLS | RECORDED_HSA_IMAGE_CALLS |
                 RECORDED_HSA_FINALIZER_CALLS,
-    RUNTIME_TRACE =
-        DEVICE_AND_MARKERS | RECORDED_CUDA_CALLS | RECORDED_OPENCL_CALLS | RECORDED_HIP_RUNTIME_CALLS
+    LIBRARY_CALLS = RECORDED_RCCL_CALLS | RECORDED_ROCDECODE_CALLS | RECORDED_ROCJPEG_CALLS,
+    RUNTIME_TRACE = LIBRARY_CALLS | DEVICE_AND_MARKERS | RECORDED_CUDA_CALLS | RECORDED_OPENCL_CALLS |
+                    RECORDED_HIP_RUNTIME_CALLS
 };
 
 /* Wider options come before their parts, which override them. */
@@ -37,6 +38,10 @@ static struct choice {
     {"hsa-amd-trace", 0, RECORDED_HSA_AMD_CALLS, "  or those of AMD's extension"},
     {"hsa-image-trace", 0, RECORDED_HSA_IMAGE_CALLS, "  or those of the image extension"},
     {"hsa-finalizer-trace", 0, RECORDED_HSA_FINALIZER_CALLS, "  or those of the finalizer"},
+    {"rccl-trace", 0, RECORDED_RCCL_CALLS, "Add every RCCL or NCCL call"},
+    {"rocdecode-trace", 0, RECORDED_ROCDECODE_CALLS, "Add every rocDecode call"},
+    {"rocjpeg-trace", 0, RECORDED_ROCJPEG_CALLS, "Add every rocJPEG call"},
+    {"ompt-trace", 0, RECORDED_OPENMP_EVENTS, "Add OpenMP's events (not part of -s or -r)"},
     {"selected-regions", 0, RECORDED_ONLY_WHEN_RESUMED, "Start paused, until roctxProfilerResume"},
 };
 

@@ -7,6 +7,7 @@
 #include "cli/run/program.h"
 #include "cli/run/tracing_options.h"
 #include "cli/verb.h"
+#include "inject/recorder/settings.h"
 #include "trace/format.h"
 #include "trace/pack.h"
 
@@ -49,6 +50,9 @@ static int prepare(struct run *run, const struct output *output, struct error *e
 {
     if (environment_load_sdk(&run->environment, error) < 0 ||
         environment_preload(&run->environment, RECORDER_FILE, error) < 0)
+        return -1;
+    if (run->recorded & RECORDED_RCCL_CALLS &&
+        environment_preload(&run->environment, "libwavetap-nccl.so", error) < 0)
         return -1;
     char *name = trace_name(output, run->command.items[0]);
     run->trace_path = trace_folder_claim(output->folder, name, error);

@@ -8,10 +8,10 @@
 static void on_call(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *start, void *unused)
 {
     const uint64_t now = clock_now();
-    if (event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER) {
+    if (event.phase != ROCPROFILER_CALLBACK_PHASE_EXIT)
         start->value = now;
+    if (event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER)
         return;
-    }
     struct recorder_thread *thread = recording_enter();
     if (!thread)
         return;
@@ -160,6 +160,10 @@ static const struct service {
     {RECORDED_HSA_AMD_CALLS, KIND(HSA_AMD_EXT_API), on_call},
     {RECORDED_HSA_IMAGE_CALLS, KIND(HSA_IMAGE_EXT_API), on_call},
     {RECORDED_HSA_FINALIZER_CALLS, KIND(HSA_FINALIZE_EXT_API), on_call},
+    {RECORDED_RCCL_CALLS, KIND(RCCL_API), on_call},
+    {RECORDED_ROCDECODE_CALLS, KIND(ROCDECODE_API), on_call},
+    {RECORDED_ROCJPEG_CALLS, KIND(ROCJPEG_API), on_call},
+    {RECORDED_OPENMP_EVENTS, KIND(OMPT), on_call},
 };
 
 typedef ARRAY(rocprofiler_tracing_operation_t) operation_list;

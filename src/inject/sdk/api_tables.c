@@ -5,23 +5,19 @@
 
 #include <rocprofiler-sdk/intercept_table.h>
 
-#include <string.h>
-
 static const struct table_kind {
     rocprofiler_intercept_table_t type;
     const char *title;
-    const char *registered_as;
-    enum domain domain;
 } table_kinds[] = {
-    {ROCPROFILER_HSA_TABLE, "HSA", "hsa", DOMAIN_HSA_CORE_API},
-    {ROCPROFILER_HIP_RUNTIME_TABLE, "HIP (runtime)", "hip", DOMAIN_HIP_RUNTIME_API},
-    {ROCPROFILER_HIP_COMPILER_TABLE, "HIP (compiler)", "hip_compiler", DOMAIN_HIP_COMPILER_API},
-    {ROCPROFILER_MARKER_CORE_TABLE, "MARKER (ROCTx)", "roctx", DOMAIN_MARKER_CORE_API},
-    {ROCPROFILER_MARKER_CONTROL_TABLE, "MARKER (ROCTx Control)", "roctx", DOMAIN_MARKER_CONTROL_API},
-    {ROCPROFILER_MARKER_NAME_TABLE, "MARKER (ROCTx Name)", "roctx", DOMAIN_MARKER_NAME_API},
-    {ROCPROFILER_RCCL_TABLE, "RCCL", "rccl", DOMAIN_RCCL_API},
-    {ROCPROFILER_ROCDECODE_TABLE, "rocDecode", "rocdecode", DOMAIN_ROCDECODE_API},
-    {ROCPROFILER_ROCJPEG_TABLE, "rocJPEG", "rocjpeg", DOMAIN_ROCJPEG_API},
+    {ROCPROFILER_HSA_TABLE, "HSA"},
+    {ROCPROFILER_HIP_RUNTIME_TABLE, "HIP (runtime)"},
+    {ROCPROFILER_HIP_COMPILER_TABLE, "HIP (compiler)"},
+    {ROCPROFILER_MARKER_CORE_TABLE, "MARKER (ROCTx)"},
+    {ROCPROFILER_MARKER_CONTROL_TABLE, "MARKER (ROCTx Control)"},
+    {ROCPROFILER_MARKER_NAME_TABLE, "MARKER (ROCTx Name)"},
+    {ROCPROFILER_RCCL_TABLE, "RCCL"},
+    {ROCPROFILER_ROCDECODE_TABLE, "rocDecode"},
+    {ROCPROFILER_ROCJPEG_TABLE, "rocJPEG"},
 };
 
 static struct interceptor {
@@ -78,14 +74,6 @@ EXPORTED int rocprofiler_set_api_table(const char *name, uint64_t version, uint6
     for_each_backend(backend) {
         if (backend->accept_tables && backend->accept_tables(name, version, instance, tables, count))
             return 0;
-    }
-    for (size_t i = 0; i < COUNT_OF(table_kinds); i++) {
-        if (strcmp(name, table_kinds[i].registered_as) != 0)
-            continue;
-        if (sdk_configured(table_kinds[i].domain, ANY_OPERATION))
-            notice("%s calls are not traced: this build has no back end for them", table_kinds[i].title);
-        sdk_offer_tables(table_kinds[i].type, version, instance, tables, count);
-        return 0;
     }
     return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
 }

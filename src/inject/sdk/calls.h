@@ -68,14 +68,19 @@ static ALWAYS_INLINE void shares_fill(struct share *shares, uint16_t audience, e
             (struct share){external_id(&tracers[index], domain, operation, thread_id, correlation)};
 }
 
-/* call_enter for something that need not end before its thread's next call does, such as a range. */
-static ALWAYS_INLINE void span_begin(struct sdk_thread *thread, struct call *call, struct audience audience,
-                                     enum domain domain, int operation, void *payload)
+static inline uint64_t span_ancestor(const struct sdk_thread *thread)
+{
+    return thread->current_call ? thread->current_call->correlation : thread->innermost_range;
+}
+
+static ALWAYS_INLINE void span_open(struct sdk_thread *thread, struct call *call, struct audience audience,
+                                    enum domain domain, int operation, void *payload, uint64_t ancestor,
+                                    rocprofiler_callback_phase_t phase)
 {
     const int program_errno = *thread->errno_address;
     const struct origin origin = {
         .correlation = correlation_next(thread),
-        .ancestor = thread->current_call ? thread->current_call->correlation : thread->innermost_range,
+        .ancestor = ancestor,
         .thread_id = thread->id,
         .shares = call->shares,
     };
@@ -90,10 +95,17 @@ static ALWAYS_INLINE void span_begin(struct sdk_thread *thread, struct call *cal
     call->buffer_tracers = audience.buffers;
     shares_fill(call->shares, audience_members(audience), domain, operation, origin.thread_id,
                 origin.correlation);
-    deliver_callbacks(audience.callbacks, &origin, domain, operation, ROCPROFILER_CALLBACK_PHASE_ENTER,
-                      payload);
+    deliver_callbacks(audience.callbacks, &origin, domain, operation, phase, payload);
     call->start = audience.buffers ? clock_now() : 0;
     *thread->errno_address = program_errno;
+}
+
+/* call_enter for something that need not end before its thread's next call does, such as a range. */
+static ALWAYS_INLINE void span_begin(struct sdk_thread *thread, struct call *call, struct audience audience,
+                                     enum domain domain, int operation, void *payload)
+{
+    span_open(thread, call, audience, domain, operation, payload, span_ancestor(thread),
+              ROCPROFILER_CALLBACK_PHASE_ENTER);
 }
 
 void span_write_record(struct call *call, uint64_t end);

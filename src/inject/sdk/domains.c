@@ -1,6 +1,7 @@
 #include "inject/sdk/domains.h"
 
 #include "inject/markers/markers.h"
+#include "inject/sdk/ompt.h"
 
 #define ENTRY(name) extern const struct backend name;
 #include "backends.inc"
@@ -11,6 +12,7 @@ const struct backend *const backends[] = {
 #include "backends.inc"
 #undef ENTRY
     &marker_backend,
+    &ompt_backend,
     NULL,
 };
 

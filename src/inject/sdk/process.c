@@ -4,6 +4,7 @@
 #include "inject/sdk/buffers.h"
 #include "inject/sdk/callback_threads.h"
 #include "inject/sdk/domains.h"
+#include "inject/sdk/ompt.h"
 #include "inject/sdk/poller.h"
 #include "inject/sdk/tools.h"
 
@@ -36,6 +37,7 @@ static void sdk_thread_destroy(void *state)
     struct sdk_thread *thread = state;
     this_sdk_thread = NULL;
     range_stack_free(thread->ranges);
+    ompt_scopes_free(thread->ompt_outermost);
     free(thread);
 }
 

@@ -16,6 +16,7 @@ void process_follow_forks(void);
 /* The process's id, without a system call. Set by process_follow_forks. */
 extern uint32_t process_main_thread_id;
 
+struct ompt_scope;
 struct range_stack;
 
 struct sdk_thread {
@@ -25,6 +26,7 @@ struct sdk_thread {
     uint64_t innermost_range; /* its correlation id */
     uint64_t next_correlation, correlation_limit, correlation_blocks;
     struct range_stack *ranges;
+    struct ompt_scope *ompt_outermost, *ompt_innermost;
 };
 
 extern FAST_THREAD_LOCAL struct sdk_thread *this_sdk_thread;

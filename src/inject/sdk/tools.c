@@ -191,7 +191,7 @@ __attribute__((constructor)) static void initialize_at_load(void)
         runtimes_invite();
 }
 
-static rocprofiler_status_t give_phase(enum phase phase, int *status)
+rocprofiler_status_t give_phase(enum phase phase, int *status)
 {
     if (!status)
         return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;

@@ -23,6 +23,9 @@ struct tool {
 enum phase tools_initialization(void);
 enum phase tools_finalization(void);
 
+/* Answers a public query for a phase. */
+rocprofiler_status_t give_phase(enum phase phase, int *status);
+
 /* The tool that is being configured or initialised now; NULL when configuration is locked. */
 struct tool *tool_initializing(void);
 

@@ -3,6 +3,7 @@
 
 #include <rocprofiler-sdk/rocprofiler.h>
 
+#include <stdio.h>
 #include <string.h>
 
 rocprofiler_status_t give_name(const char *text, const char **name, uint64_t *length)
@@ -182,9 +183,16 @@ struct record_argument_request {
 static int pass_record_argument(const struct argument *argument, void *data)
 {
     const struct record_argument_request *request = data;
+    const char *text = argument->value_text;
+    char address[sizeof "0x" + 16];
+    /* The program may have freed a string since the call. */
+    if (argument->indirections && text == *(const char *const *)argument->address) {
+        snprintf(address, sizeof address, "%p", (const void *)text);
+        text = address;
+    }
     return request->callback(request->record->kind, request->record->operation, argument->number,
-                             argument->address, argument->indirections, argument->type, argument->name,
-                             argument->value_text, request->data);
+                             argument->address, argument->indirections, argument->type, argument->name, text,
+                             request->data);
 }
 
 rocprofiler_status_t

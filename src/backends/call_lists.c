@@ -1,4 +1,4 @@
-#include "backends/amd/api_calls.h"
+#include "backends/call_lists.h"
 
 #include <inttypes.h>
 #include <stdio.h>

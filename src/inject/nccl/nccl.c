@@ -1,0 +1,96 @@
+/* NCCL has RCCL's functions but no table of them. Preloaded, this library takes their place and gives the SDK
+ * one:
+ *
+ *     program -> ncclAllReduce here -> the table, as the SDK has hooked it -> forward_ncclAllReduce -> NCCL
+ */
+#include "backends/call_lists.h"
+#include "base/clock.h"
+#include "inject/nccl/definitions.h"
+#include "rccl_call_lists.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { NCCL_SYSTEM_ERROR = 2 };
+
+int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t instance, void **tables,
+                              uint64_t count);
+
+/* The function of NCCL's that this thread's call is on its way to. A tool's callback may call another. */
+static FAST_THREAD_LOCAL void *destination;
+
+#define FORWARD(domain, name, role, type, result, parameters, names, described) \
+    static type forward_##name parameters                                       \
+    {                                                                           \
+        return ((__typeof__(&forward_##name))destination)names;                 \
+    }
+RCCL_CALLS(FORWARD)
+
+#define FIELD(domain, name, ...) __typeof__(&forward_##name) name;
+#define ENTRY(domain, name, ...) forward_##name,
+static struct {
+    uint64_t size;
+    RCCL_CALLS(FIELD)
+} table = {sizeof table, RCCL_CALLS(ENTRY)};
+
+/* AMD's builds of RCCL register a table of their own. */
+static bool registers_itself(const void *function)
+{
+    Dl_info place;
+    void *library = dladdr(function, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    const bool found = library && dlsym(library, "rocprofiler_register_library_api_table");
+    dlerror();
+    return found;
+}
+
+static void register_table(const void *caller)
+{
+    enum { NOT_BEGUN, UNDER_WAY, DONE };
+    static atomic_int state;
+    static atomic_int registrar;
+    if (likely(state == DONE))
+        return;
+    const int program_errno = errno;
+    if (atomic_compare_exchange_strong(&state, &(int){NOT_BEGUN}, UNDER_WAY)) {
+        registrar = gettid();
+        /* NCCL's version has the form of ours from 2.9 on. */
+        int version = 0;
+        int32_t (*const get_version)(int *) = definition_for(caller, "ncclGetVersion");
+        if (get_version && !registers_itself(get_version) && get_version(&version) == 0)
+            rocprofiler_set_api_table("rccl", (uint64_t)version, 0, (void *[]){&table}, 1);
+        state = DONE;
+    } else if (registrar != gettid()) {
+        /* Bounded: the registrar may need a lock that this thread holds, or be gone after a fork. */
+        for (const uint64_t deadline = clock_now() + 10 * NS_PER_SECOND;
+             state != DONE && clock_now() < deadline;)
+            clock_sleep(NS_PER_MS / 10);
+        state = DONE;
+    }
+    errno = program_errno;
+}
+
+#define REFUSAL(type) _Generic((type)0, int32_t : NCCL_SYSTEM_ERROR, default : "NCCL is not loaded")
+
+#define EXPORT_AS(symbol, name, type, parameters, names)                                                     \
+    EXPORTED type symbol parameters                                                                          \
+    {                                                                                                        \
+        void *const outer = destination, *const real = definition_for(__builtin_return_address(0), #symbol); \
+        if (!real)                                                                                           \
+            return REFUSAL(type);                                                                            \
+        register_table(__builtin_return_address(0));                                                         \
+        destination = real;                                                                                  \
+        type outcome = table.name names;                                                                     \
+        destination = outer;                                                                                 \
+        return outcome;                                                                                      \
+    }
+#define EXPORT(domain, name, role, type, result, parameters, names, described) \
+    EXPORT_AS(name, name, type, parameters, names)
+RCCL_CALLS(EXPORT)
+
+/* NCCL spells this one differently. */
+EXPORT_AS(ncclAlltoAll, ncclAllToAll, int32_t,
+          (const void *send, void *receive, size_t count, int type, rocprofiler_rccl_comm_t comm,
+           hipStream_t stream),
+          (send, receive, count, type, comm, stream))
