@@ -113,10 +113,15 @@ static bool is_among(const struct word *word, const char *list)
 
 static enum word_kind classify(const struct word *word)
 {
+    /* PyTorch passes its operands as char*, whatever they hold. */
+    if (starts_with(word->start, "char*"))
+        return WORD_VALUE;
     if (is_among(word, "float double bool int long short char BFloat16 Half Float8_e4m3fn Float8_e5m2 __half "
                        "__nv_bfloat16 __hip_bfloat16 _Float16 half_t bfloat16_t tfloat32_t"))
         return WORD_DATA_TYPE;
-    if (isdigit((unsigned char)*word->start) || is_among(word, "true false void unsigned signed array Array"))
+    if (isdigit((unsigned char)*word->start) ||
+        is_among(word, "true false void unsigned signed array Array sequence tuple "
+                       "constant integral_constant"))
         return WORD_VALUE;
     return WORD_NAME;
 }
@@ -159,6 +164,17 @@ static struct word *outline_deepest(struct outline *outline, enum word_kind kind
             (!best || word->depth > best->depth || (word->depth == best->depth && word->users < best->users)))
             best = word;
     return best;
+}
+
+/* CUTLASS and Composable Kernel start every kernel through one template, whose first argument is the kernel.
+ */
+static struct word *outline_operation(struct outline *outline, const char *simple)
+{
+    if (is_among(&(struct word){simple, outline->head_size}, "kentry Kernel Kernel2 device_kernel"))
+        for (struct word *word = outline->words; word < outline->words + outline->count; word++)
+            if (word->kind == WORD_NAME)
+                return word;
+    return outline_deepest(outline, WORD_NAME);
 }
 
 /* The word not yet kept that the fewest of the template's instances have, if any lacks it. */
@@ -220,7 +236,7 @@ static char *shorten(const char *simple, const struct map *users, size_t width)
 
     /* The operation and its data type are worth more than the end of the template's name. */
     size_t head_room = MIN(outline.head_size, SHORTEST_HEAD), room = width - head_room;
-    outline_keep(&outline, outline_deepest(&outline, WORD_NAME), &room);
+    outline_keep(&outline, outline_operation(&outline, simple), &room);
     outline_keep(&outline, outline_deepest(&outline, WORD_DATA_TYPE), &room);
     if (!outline.kept_count)
         return cut_middle(simple, width);

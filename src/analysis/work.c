@@ -21,6 +21,13 @@ const struct operation_name allocation_names[ALLOCATION_OPERATION_COUNT] = {
     [ROCPROFILER_MEMORY_ALLOCATION_VMEM_FREE] = {"MEMORY_ALLOCATION_VMEM_FREE", "free virtual"},
 };
 
+size_t operation_named(const struct operation_name *names, size_t count, const char *constant)
+{
+    while (--count && strcasecmp(names[count].constant, constant) != 0) {
+    }
+    return count;
+}
+
 const struct trace_agent *copy_device(const struct trace_process *process, const struct copy_record *copy)
 {
     const struct trace_agent *source = trace_agent(process, copy->source_agent);
@@ -53,9 +60,10 @@ char *agent_label(const struct trace_agent *agent)
     const rocprofiler_agent_v0_t *info = &agent->info;
     if (!agent->index)
         return must(strdup("unknown device"));
+    /* Imported results may give no more than a node. */
+    if (info->logical_node_type_id < 0)
+        return must_format("Agent %d", info->logical_node_id);
     const char *name = info->product_name && *info->product_name ? info->product_name : info->name;
-    char *label;
-    const int size = asprintf(&label, "%s %d (%s)", info->type == ROCPROFILER_AGENT_TYPE_CPU ? "CPU" : "GPU",
-                              info->logical_node_type_id, name && *name ? name : "unnamed");
-    return must(size < 0 ? NULL : label);
+    return must_format("%s %d (%s)", info->type == ROCPROFILER_AGENT_TYPE_CPU ? "CPU" : "GPU",
+                       info->logical_node_type_id, name && *name ? name : "unnamed");
 }

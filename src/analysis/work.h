@@ -15,6 +15,9 @@ enum { ALLOCATION_OPERATION_COUNT = ROCPROFILER_MEMORY_ALLOCATION_VMEM_FREE + 1 
 extern const struct operation_name copy_names[COPY_DIRECTION_COUNT];
 extern const struct operation_name allocation_names[ALLOCATION_OPERATION_COUNT];
 
+/* The index of the row with that constant, in any letter case, or 0. */
+size_t operation_named(const struct operation_name *names, size_t count, const char *constant);
+
 /* Indexes into those tables, whatever the record holds. */
 static inline size_t copy_direction(const struct copy_record *copy)
 {

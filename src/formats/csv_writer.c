@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool looks_like_formula(const char *text)
+bool csv_looks_like_formula(const char *text)
 {
     const char first = text[strspn(text, " \t\r\n")];
     return first && strchr("=+-@", first);
@@ -17,7 +17,7 @@ struct csv_text csv_quote(const char *text)
     char *valid = must(text_repair(text));
     char *bytes = must(malloc(2 * strlen(valid) + sizeof "\"'\"")), *end = bytes;
     *end++ = '"';
-    if (looks_like_formula(valid))
+    if (csv_looks_like_formula(valid))
         *end++ = '\'';
     for (const char *next = valid; *next; next++) {
         if (*next == '"')

@@ -18,6 +18,7 @@ struct csv_text {
     size_t size;
 };
 
+bool csv_looks_like_formula(const char *text);
 struct csv_text csv_quote(const char *text);
 
 /* A whole row, from names separated by spaces. */

@@ -11,9 +11,17 @@ static void put_kernel_details(struct json_writer *json, const struct tally_row 
     json_end_object(json);
 }
 
+static void put_if_known(struct json_writer *json, const char *key, bool known, uint64_t value)
+{
+    if (known)
+        json_put_unsigned(json, key, value);
+    else
+        json_put_null(json, key);
+}
+
 static void put_bytes(struct json_writer *json, const struct tally_row *row)
 {
-    json_put_unsigned(json, "bytes", row->bytes);
+    put_if_known(json, "bytes", row->bytes, row->bytes);
 }
 
 static void put_call_details(struct json_writer *json, const struct tally_row *row)
@@ -54,14 +62,6 @@ static void put_tally(struct json_writer *json, const char *key, const struct ta
         json_end_object(json);
     }
     json_end_array(json);
-}
-
-static void put_if_known(struct json_writer *json, const char *key, bool known, uint64_t value)
-{
-    if (known)
-        json_put_unsigned(json, key, value);
-    else
-        json_put_null(json, key);
 }
 
 static void put_runs(struct json_writer *json, const struct trace *trace)

@@ -105,7 +105,8 @@ static void print_run(const struct page *page)
         print_cut(page, "Command: ", trace->processes.items[0].command);
 
     char *path = must(text_for_terminal(trace->path, SIZE_MAX, NULL));
-    fprintf(page->stream, "Trace:   %s (%s", path, readable_size((double)trace->size).text);
+    fprintf(page->stream, "Trace:   %s (%s", path,
+            trace->is_imported ? "rocprofv3's results" : readable_size((double)trace->size).text);
     if (trace->processes.count > 1)
         fprintf(page->stream, ", %s processes", readable_count(trace->processes.count).text);
     fputs(")\n", page->stream);
@@ -224,8 +225,9 @@ static void print_copies(const struct page *page)
     array_for_each(row, &copies->rows) {
         add_duration(table, (double)row->total_ns);
         add_count(table, row->time.count);
-        table_add(table, readable_size((double)row->bytes).text);
-        table_add(table, readable_rate((double)row->bytes, (double)row->total_ns).text);
+        /* rocprofv3's CSV files do not give the sizes. */
+        table_add(table, row->bytes ? readable_size((double)row->bytes).text : "-");
+        table_add(table, !row->bytes ? "-" : readable_rate((double)row->bytes, (double)row->total_ns).text);
         table_add(table, row->name);
     }
     print_heading(page, "Copies and fills");

@@ -1,13 +1,14 @@
 #include "cli/export/export.h"
 
 #include "base/must.h"
+#include "cli/import/import.h"
 #include "cli/report/report.h"
 #include "cli/verb.h"
 
 static int export_path(const char *path, const struct export_request *request)
 {
     struct error error;
-    struct trace *trace = trace_open(path, &error);
+    struct trace *trace = trace_open_any(path, &error);
     if (!trace)
         return fail(&error);
     struct summary *summary = report_read(trace, &error);
@@ -45,7 +46,7 @@ static int export_main(const struct verb *verb, int argc, char **argv)
     if (!operands.count && request.formats.count > 1)
         *must(array_push(&operands)) = request.formats.items[--request.formats.count];
     if (operands.count != 1)
-        usage_error(verb, "name one trace, such as NAME.wavetap");
+        usage_error(verb, "name one trace, such as NAME.wavetap, or rocprofv3's results");
     if (!request.formats.count)
         usage_error(verb, "choose a format, such as -f csv or -f pftrace");
     struct error error;

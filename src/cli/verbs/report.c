@@ -1,5 +1,6 @@
 #include "cli/report/report.h"
 
+#include "cli/import/import.h"
 #include "cli/verb.h"
 
 #include <unistd.h>
@@ -37,13 +38,13 @@ static int report_main(const struct verb *verb, int argc, char **argv)
         {0}};
     word_list operands = options_parse(verb, specs, argc, argv);
     if (operands.count != 1)
-        usage_error(verb, "name one trace, such as NAME.wavetap");
+        usage_error(verb, "name one trace, such as NAME.wavetap, or rocprofv3's results");
     if (!top)
         usage_error(verb, "--top needs a number from 1");
     options.top = top;
 
     struct error error;
-    struct trace *trace = trace_open(operands.items[0], &error);
+    struct trace *trace = trace_open_any(operands.items[0], &error);
     array_free(&operands);
     if (!trace)
         return fail(&error);

@@ -59,7 +59,7 @@ static void put_dispatch_info(struct json_entry *entry, const struct kernel_reco
 {
     struct json_writer *json = entry->json;
     json_begin_object(json, "dispatch_info");
-    json_put_unsigned(json, "size", sizeof(rocprofiler_kernel_dispatch_info_t));
+    json_put_unsigned(json, "size", offsetof(rocprofiler_kernel_dispatch_info_t, reserved_padding));
     json_put_handle(json, "agent_id", kernel->agent);
     json_put_handle(json, "queue_id", kernel->queue);
     json_put_unsigned(json, "kernel_id", trace_symbol(entry->process, kernel->symbol)->record.id);

@@ -1,0 +1,11 @@
+/* The readers of rocprofv3's formats. Each adds processes to the importer. */
+#pragma once
+
+#include "cli/import/importer.h"
+
+int import_rocpd(struct importer *importer, const char *path, struct error *error);
+int import_json(struct importer *importer, const char *path, struct error *error);
+
+/* The files of one run, which start with `prefix`. */
+int import_csv(struct importer *importer, const char *prefix, char *const *paths, size_t count,
+               struct error *error);

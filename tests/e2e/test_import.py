@@ -1,0 +1,229 @@
+"""`report` and `export` on rocprofv3's databases, JSON and CSV files."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+from exports import beside, entries, export, spans
+from harness import Trace, read_csv, shared, wavetap
+from traces import AWKWARD_NAMES, TraceBuilder, repaired, training_step, two_processes
+
+RESULTS = {"csv": "", "json": "out_results.json", "rocpd": "out_results.db"}
+
+
+def results(relative):
+    return shared(f"data/results/{relative}")
+
+
+def totals(rows):
+    return sum(row["calls"] for row in rows), sum(row["total_ns"] for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("path", "kernels", "calls", "device"),
+    [
+        ("rocpd/gfx942_results.db", (151, 2604546), 629, "GPU 0 (AMD Instinct MI300X)"),
+        ("rocpd/gfx1250_results.db", (5, 48884), 0, "GPU 0"),
+        ("json/mi350x_results.json.gz", (43915, 4441741378), 0, "GPU 0 (AMD Instinct MI350X)"),
+        ("csv-stats-gfx950", (1040, 4927545), 0, "GPU 0"),
+        ("sys-trace-gfx1035", (1, 4513902), 48 + 681, "GPU 0 (AMD Radeon Graphics)"),
+    ],
+)
+def test_real_results_are_reported(path, kernels, calls, device):
+    report = Trace(results(path)).report()
+    assert (totals(report["kernels"]), totals(report["calls"])[0]) == (kernels, calls)
+    (worker,) = [row for row in report["devices"] if row["kernels"]]
+    assert worker["name"].startswith(device) and report["complete"] and len(report["processes"]) == 1
+
+
+@pytest.mark.parametrize("name", ["kernel_stats", "domain_stats", "agent_info"])
+def test_amds_files_are_reproduced_from_its_kernel_trace(tmp_path, name):
+    folder = results("csv-stats-gfx950")
+    prefix = export(folder / "3785403_kernel_trace.csv", tmp_path, "-f", "csv")
+    ours, theirs = beside(prefix, f"{name}.csv"), folder / f"3785403_{name}.csv"
+    # Rows with equal totals may come in either order.
+    assert sorted(ours.read_text().splitlines()) == sorted(theirs.read_text().splitlines())
+    assert [row.get("TotalDurationNs") for row in read_csv(ours)] == [
+        row.get("TotalDurationNs") for row in read_csv(theirs)
+    ]
+    assert read_csv(beside(prefix, "kernel_trace.csv")) == sorted(
+        read_csv(folder / "3785403_kernel_trace.csv"), key=lambda row: int(row["Correlation_Id"])
+    )
+
+
+def test_json_has_the_members_and_values_of_amds(tmp_path):
+    path = results("json/mi350x_results.json.gz")
+    (theirs,) = json.loads(gzip.decompress(path.read_bytes()))["rocprofiler-sdk-tool"]
+    (ours,) = entries(export(path, tmp_path, "-f", "json"))
+    assert ours.keys() == theirs.keys() and ours["strings"].keys() == theirs["strings"].keys()
+    assert ours["buffer_records"].keys() >= theirs["buffer_records"].keys()
+    assert ours["buffer_records"]["kernel_dispatch"] == sorted(
+        theirs["buffer_records"]["kernel_dispatch"], key=lambda record: record["correlation_id"]["internal"]
+    )
+    assert ours["agents"] == [
+        {**agent, "mem_banks": [], "caches": [], "io_links": []} for agent in theirs["agents"]
+    ]
+    assert ours["kernel_symbols"][1].keys() == theirs["kernel_symbols"][1].keys()
+    for key in ("kernel_name", "arch_vgpr_count"):
+        assert [row[key] for row in ours["kernel_symbols"][1:]] == [
+            row[key] for row in theirs["kernel_symbols"][1:]
+        ]
+    for key in ("callback_records", "buffer_records"):
+        kinds = [row["kind"] for row in theirs["strings"][key]]
+        assert [row["kind"] for row in ours["strings"][key]][: len(kinds)] == kinds
+
+
+def test_an_old_csv_folder_gains_what_it_did_not_say():
+    report = Trace(results("sys-trace-gfx1035")).report()
+    sizes = {row["name"]: row["bytes"] for row in report["allocations"]}
+    assert 0 < sizes["free"] <= sizes["allocate"] and report["submit_ns"] > 0
+    assert {row["bytes"] for row in report["copies"]} == {None}
+
+
+def test_passes_of_counters_give_their_kernels():
+    report = Trace(results("pmc-multipass-gfx90a")).report()
+    assert [(row["name"], row["kernels"]) for row in report["devices"]] == [
+        ("GPU 0 (AMD Instinct MI250X)", 12)
+    ]
+
+
+def test_real_kernel_names_are_shortened_readably():
+    assert (
+        "kentry<BatchedGemmKernel, _Float16" in wavetap("report", results("rocpd/gfx942_results.db")).stdout
+    )
+    text = wavetap("report", results("json/mi350x_results.json.gz")).stdout
+    assert "<bfloat16_copy_kernel_cuda" in text and "char>" not in text
+
+
+def without(rows, *keys):
+    return [{key: value for key, value in row.items() if key not in keys} for row in rows]
+
+
+@pytest.mark.parametrize("form", RESULTS)
+def test_an_export_reads_back_as_the_same_report(tmp_path, form):
+    trace = (training_step() if form == "csv" else two_processes()).write(tmp_path)
+    prefix = export(trace.path, tmp_path / "results", "-f", form)
+    before, after = trace.report(), Trace(prefix.parent / RESULTS[form]).report()
+    for table in ("kernels", "ranges", "marks", "allocations", "submit_ns", "wait_ns", "complete", "notes"):
+        assert after[table] == before[table]
+    lost = ["domain", *(["bytes", "host"] if form == "csv" else [])]
+    for table in ("calls", "copies", "devices"):
+        assert without(after[table], *lost) == without(before[table], *lost)
+    timelines = [
+        export(path, tmp_path / name, "-f", "pftrace")
+        for name, path in [("a", trace.path), ("b", prefix.parent)]
+    ]
+    assert spans("pftrace", timelines[0]) == spans("pftrace", timelines[1])
+
+
+@pytest.mark.parametrize("form", RESULTS)
+def test_names_and_losses_read_back(tmp_path, form):
+    made = TraceBuilder().process(dropped=2)
+    for name in AWKWARD_NAMES:
+        made.kernel(name, 10, 20)
+    report = Trace(export(made.write(tmp_path).path, tmp_path / "results", "-f", form).parent).report()
+    assert {row["name"] for row in report["kernels"]} == {repaired(name) for name in AWKWARD_NAMES}
+    assert not report["complete"] and "2 records were dropped" in report["missing"][0]
+
+
+def test_a_folder_gives_each_run_once(tmp_path):
+    path = training_step().write(tmp_path).path
+    export(path, tmp_path / "all/host/a", "-f", *RESULTS)
+    export(path, tmp_path / "all/host/b", "-f", "csv")
+    (tmp_path / "all/job.log").write_text("done\n")
+    report = Trace(tmp_path / "all").report()
+    assert totals(report["kernels"]) == (6, 1800) and "added together" in report["notes"][0]
+
+
+def test_json_is_read_in_any_order_and_layout(tmp_path):
+    trace = training_step().write(tmp_path)
+    document = {"rocprofiler-sdk-tool": entries(export(trace.path, tmp_path, "-f", "json"))}
+    (tmp_path / "sorted").write_text(
+        json.dumps(document, sort_keys=True, indent=1), "utf-8-sig", newline="\r\n"
+    )
+    assert Trace(tmp_path / "sorted").report()["ranges"] == trace.report()["ranges"]
+
+
+def test_markers_without_launch_calls_say_what_they_lack(tmp_path):
+    prefix = export(training_step().write(tmp_path).path, tmp_path / "results", "-f", "csv")
+    beside(prefix, "cuda_api_trace.csv").unlink()
+    assert "counts in no range" in Trace(prefix.parent).report()["notes"][0]
+
+
+def test_results_are_never_replaced_and_nothing_is_left_behind(tmp_path):
+    prefix = export(training_step().write(tmp_path).path, tmp_path / "results", "-f", "rocpd")
+    database = beside(prefix, "results.db")
+    content, env = database.read_bytes(), {"TMPDIR": prefix.parent}
+    assert "exists" in wavetap("export", database, "-f", "rocpd", status=1, env=env).stderr
+    wavetap("export", database, "-f", "pftrace", env=env)
+    assert sorted(path.name for path in prefix.parent.iterdir()) == ["out_results.db", "out_results.pftrace"]
+    assert database.read_bytes() == content
+
+
+KERNELS = [
+    "Agent_Id,Kernel_Name,Start_Timestamp,End_Timestamp",
+    '"Agent 2","f(int, char)",100,130',
+    '"Agent 2","g",200,210',
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + "\r\n".join(KERNELS) + "\r\n",
+        "\r".join(KERNELS),
+        "Run of Monday,,,\n\n" + "\n,,,\n".join(KERNELS) + "\n\n",
+        "\n".join([KERNELS[0], KERNELS[1], KERNELS[0], KERNELS[2] + ",,"]),
+        "sep=;\nagent id;KERNEL_NAME;Note;start_timestamp;end_timestamp\n"
+        "2;f(int, char);slow;100;130\n2;g;;200;210",
+        "\tEnd_Timestamp\tStart_Timestamp\tKernel_Name\n0\t130.0\t100.0\tf(int, char)\n1\t 210 \t200\t g \n",
+    ],
+)
+def test_csv_is_read_as_people_save_it(tmp_path, text):
+    (tmp_path / "kernels.txt").write_bytes(text.encode())
+    kernels = Trace(tmp_path / "kernels.txt").report()["kernels"]
+    assert [(row["name"], row["total_ns"]) for row in kernels] == [("f(int, char)", 30), ("g", 10)]
+
+
+def test_rocprofv3s_unescaped_quotes_are_kept(tmp_path):
+    (tmp_path / "k.csv").write_text(f'{KERNELS[0]}\n"Agent 2","say "hi"",1,2\n')
+    assert Trace(tmp_path / "k.csv").calls("kernels") == {'say "hi"': 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        (
+            f"{KERNELS[0]}\n2,k,3.27E+12,3.28E+12\n".encode(),
+            "bad:2: Start_Timestamp is '3.27E+12', which a spreadsheet",
+        ),
+        (f"{KERNELS[0]}\n2,k,1.000,2.000\n".encode(), "whole number"),
+        (f"{KERNELS[0]}\n\n2,k,1".encode(), "bad:3: the row has 3 cells"),
+        (f'{KERNELS[0]}\n2,"k,1,2\n'.encode(), "never closed"),
+        (f"{KERNELS[0]}\nleft,k,1,2\n".encode(), "such as 'Agent 2'"),
+        (b"Kernel_Name,Start_Timestamp\nk,1\n", "no column End_Timestamp"),
+        (KERNELS[0].encode(), "holds no records"),
+        ("\n".join(KERNELS).encode("utf-16"), "UTF-16"),
+        (gzip.compress("\n".join(KERNELS).encode())[:-20], "unexpected end"),
+        (b"", "is not a trace"),
+        (b'{"traceEvents": [{"ph": "X"}]}', "not rocprofv3's JSON"),
+        (b'{"rocprofiler-sdk-tool": [{"agents": [{', "ends too early"),
+        (b'{"rocprofiler-sdk-tool": [{"buffer_records": {"hip_api": [{}]}}]}', "no start_timestamp"),
+        (b'{"a": ' + b"[" * 1000, "nests more than"),
+        (b"SQLite format 3\0" + bytes(200), "as a rocpd database"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_results_get_one_line(tmp_path, content, phrase):
+    (tmp_path / "bad").write_bytes(content)
+    result = wavetap("report", tmp_path / "bad", status=1, env={"TMPDIR": tmp_path})
+    assert phrase in result.stderr and result.stderr.count("\n") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["bad"]
+
+
+def test_a_cut_database_gets_one_line(tmp_path):
+    path = shutil.copyfile(results("rocpd/gfx942_results.db"), tmp_path / "cut.db")
+    with open(path, "r+b") as file:
+        file.truncate(path.stat().st_size // 2)
+    assert "malformed" in wavetap("report", path, status=1).stderr
