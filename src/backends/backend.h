@@ -27,6 +27,8 @@ struct operation_table {
     void (*visit_arguments)(int operation, const void *payload, argument_visitor *visit, void *data);
 };
 
+struct pc_driver;
+
 struct backend {
     const struct operation_table *tables;
     size_t table_count;
@@ -54,4 +56,6 @@ struct backend {
     /* In place of poll when a tool flushes a buffer, for a back end whose poll may leave finished work for
      * the next one. */
     void (*poll_fully)(void);
+
+    const struct pc_driver *pc_sampling; /* see pc_sampling.h */
 };

@@ -11,16 +11,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* One event of one thread, and of the threads that it starts, on one processor. */
-struct probe {
-    int descriptor;
-    uint32_t instance;
-    uint64_t id; /* tells our descriptor from one that the program has reused */
-};
-
 struct event {
     const struct counter *counter;
-    ARRAY(struct probe) probes;
+    ARRAY(struct perf_probe) probes;
     unsigned users;
 };
 
@@ -28,8 +21,6 @@ struct perf_events {
     pid_t process;
     ARRAY(struct event) list;
 };
-
-typedef ARRAY(pid_t) thread_list;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct perf_events of_self;
@@ -91,7 +82,14 @@ bool perf_event_exists(const struct counter *counter)
     return exists;
 }
 
-static bool probe_is_ours(const struct probe *probe)
+struct perf_probe perf_probe_adopt(int descriptor, uint32_t instance)
+{
+    struct perf_probe probe = {descriptor, instance};
+    ioctl(descriptor, PERF_EVENT_IOC_ID, &probe.id);
+    return probe;
+}
+
+bool perf_probe_is_ours(const struct perf_probe *probe)
 {
     uint64_t id;
     return ioctl(probe->descriptor, PERF_EVENT_IOC_ID, &id) == 0 && id == probe->id;
@@ -102,7 +100,7 @@ static bool probe_is_ours(const struct probe *probe)
 static void event_close(struct event *event)
 {
     array_for_each(probe, &event->probes)
-        if (probe_is_ours(probe))
+        if (perf_probe_is_ours(probe))
             close(probe->descriptor);
     array_free(&event->probes);
 }
@@ -110,7 +108,7 @@ static void event_close(struct event *event)
 static void event_control(struct event *event, unsigned long request)
 {
     array_for_each(probe, &event->probes)
-        if (probe_is_ours(probe))
+        if (perf_probe_is_ours(probe))
             ioctl(probe->descriptor, request, 0);
 }
 
@@ -143,18 +141,17 @@ static int event_open_on(struct event *event, pid_t process, const thread_list *
             continue; /* it has just ended */
         if (descriptor < 0)
             return explain_refusal(event->counter, process, error);
-        struct probe *probe = array_push(&event->probes);
+        struct perf_probe *probe = array_push(&event->probes);
         if (!probe) {
             close(descriptor);
             return error_set(error, "out of memory");
         }
-        *probe = (struct probe){descriptor, instance};
-        ioctl(descriptor, PERF_EVENT_IOC_ID, &probe->id);
+        *probe = perf_probe_adopt(descriptor, instance);
     }
     return 0;
 }
 
-static int list_threads(pid_t process, thread_list *threads, struct error *error)
+int perf_list_threads(pid_t process, thread_list *threads, struct error *error)
 {
     if (process == EVERY_PROCESS) {
         if (!array_push(threads))
@@ -176,12 +173,9 @@ static int list_threads(pid_t process, thread_list *threads, struct error *error
     return thread ? 0 : error_set(error, "out of memory");
 }
 
-/* The program must keep most of its descriptors. */
-static int check_room(struct perf_events *events, size_t needed, struct error *error)
+int perf_check_room(size_t needed, struct error *error)
 {
     struct rlimit limit;
-    array_for_each(event, &events->list)
-        needed += event->probes.count;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && needed > limit.rlim_cur / 2)
         return error_set(error, "the CPU's counters need %zu descriptors; raise 'ulimit -n' to %zu", needed,
                          2 * needed);
@@ -192,9 +186,12 @@ static int event_open(struct perf_events *events, struct event *event, size_t in
                       struct error *error)
 {
     thread_list threads = {0};
-    int status = list_threads(events->process, &threads, error);
+    int status = perf_list_threads(events->process, &threads, error);
+    size_t needed = threads.count * instance_count;
+    array_for_each(other, &events->list)
+        needed += other->probes.count;
     if (status == 0)
-        status = check_room(events, threads.count * instance_count, error);
+        status = perf_check_room(needed, error);
     const long processors = sysconf(_SC_NPROCESSORS_CONF);
     uint32_t instance = 0;
     for (int processor = 0; status == 0 && processor < processors && instance < instance_count; processor++)
@@ -271,7 +268,7 @@ static bool event_add(struct event *event, double sign, double *instances)
 {
     array_for_each(probe, &event->probes) {
         uint64_t count;
-        if (!probe_is_ours(probe) || read(probe->descriptor, &count, sizeof count) != sizeof count)
+        if (!perf_probe_is_ours(probe) || read(probe->descriptor, &count, sizeof count) != sizeof count)
             return false;
         instances[probe->instance] += sign * (double)count;
     }

@@ -10,6 +10,24 @@ int perf_event_type(const char *block);
 /* Whether this machine's processor has the event, though this user may not be allowed it. */
 bool perf_event_exists(const struct counter *counter);
 
+/* One event of one thread, and of the threads that it starts, on one processor. */
+struct perf_probe {
+    int descriptor;
+    uint32_t instance;
+    uint64_t id; /* tells our descriptor from one that the program has reused */
+};
+
+struct perf_probe perf_probe_adopt(int descriptor, uint32_t instance);
+bool perf_probe_is_ours(const struct perf_probe *probe);
+
+typedef ARRAY(pid_t) thread_list;
+
+/* `process` is as in device_options. */
+int perf_list_threads(pid_t process, thread_list *threads, struct error *error);
+
+/* Refuses so many descriptors that the program would not keep most of its own. */
+int perf_check_room(size_t needed, struct error *error);
+
 /* Some events of one process; see device_options.process. Thread-safe. */
 struct perf_events;
 

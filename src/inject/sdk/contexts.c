@@ -1,5 +1,6 @@
 #include "inject/sdk/contexts.h"
 
+#include "inject/sdk/pc_service.h"
 #include "inject/sdk/process.h"
 
 #include <rocprofiler-sdk/context.h>
@@ -52,6 +53,8 @@ static bool context_set_active(struct context *context, bool active)
     if (context->tracer)
         tracer_set_active(context->tracer, active);
     sdk_unlock();
+    if (context_samples_pcs(context))
+        pc_sampling_serve(false);
     return was_active;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "inject/sdk/calls.h"
 #include "inject/sdk/domains.h"
+#include "inject/sdk/pc_service.h"
 #include "inject/sdk/tools.h"
 
 #include <errno.h>
@@ -25,6 +26,8 @@ static void serve_once(void)
     const uint64_t asked = poller.drains_asked;
     const uint64_t polls_asked = poller.polls_asked;
     const bool draining = asked != poller.drains_done, awaited = polls_asked != poller.polls_done;
+    if (draining || !poller.wound_down)
+        pc_sampling_serve(draining || awaited);
     for_each_backend(backend) {
         void (*const poll)(void) = awaited && backend->poll_fully ? backend->poll_fully : backend->poll;
         if (draining && backend->drain)
@@ -47,7 +50,7 @@ static void *poll_forever(void *unused)
     return NULL;
 }
 
-void sdk_runtime_started(int runtime, uint64_t version)
+void poller_start(void)
 {
     if (!atomic_exchange(&poller.started, true)) {
         sem_init(&poller.wake, 0, 0);
@@ -55,6 +58,12 @@ void sdk_runtime_started(int runtime, uint64_t version)
         if (!poller.running)
             notice_loss(1, "device work is missing: no thread could be started to collect it");
     }
+}
+
+void sdk_runtime_started(int runtime, uint64_t version)
+{
+    poller_start();
+    pc_sampling_serve(false);
     tools_finalize_first_at_exit();
     runtime_announce(runtime, version);
 }

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* Does nothing if it has been started. */
+void poller_start(void);
+
 /* Drains once and stops polling, since the runtimes are about to shut down. Later drains still work. */
 void poller_wind_down(uint32_t timeout_ms);
 

@@ -5,6 +5,7 @@
 #include "inject/sdk/callback_threads.h"
 #include "inject/sdk/domains.h"
 #include "inject/sdk/ompt.h"
+#include "inject/sdk/pc_service.h"
 #include "inject/sdk/poller.h"
 #include "inject/sdk/tools.h"
 
@@ -76,6 +77,7 @@ static void reset_in_child(void)
     callback_threads_after_fork();
     buffers_after_fork();
     poller_after_fork();
+    pc_sampling_after_fork();
     for_each_backend(backend) {
         if (backend->after_fork)
             backend->after_fork();

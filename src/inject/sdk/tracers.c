@@ -3,6 +3,7 @@
 #include "inject/sdk/buffers.h"
 #include "inject/sdk/contexts.h"
 #include "inject/sdk/domains.h"
+#include "inject/sdk/pc_service.h"
 
 #include <stdlib.h>
 
@@ -34,7 +35,8 @@ struct tracer *tracer_of(struct context *context)
 
 bool sdk_configured(enum domain domain, int operation)
 {
-    return audience_members(audience_among(UINT16_MAX, domain, operation));
+    return audience_members(audience_among(UINT16_MAX, domain, operation)) ||
+           (domain == DOMAIN_KERNEL_DISPATCH && pc_sampling_tracers);
 }
 
 struct service_request {

@@ -1,5 +1,6 @@
 /* Kernels, copies and fills: work that finishes after the call that submitted it has returned. */
 #include "inject/sdk/work.h"
+#include "inject/sdk/pc_service.h"
 
 #include <errno.h>
 
@@ -23,7 +24,7 @@ rocprofiler_stream_id_t stream_next_id(void)
 /* One graph launch can stand for all three kinds of work. */
 static uint16_t tracers_of_work(void)
 {
-    return audience_members(domain_audiences[DOMAIN_KERNEL_DISPATCH].of_any) |
+    return pc_sampling_tracers | audience_members(domain_audiences[DOMAIN_KERNEL_DISPATCH].of_any) |
            audience_members(domain_audiences[DOMAIN_MEMORY_COPY].of_any) |
            audience_members(domain_audiences[DOMAIN_MEMORY_SET].of_any);
 }

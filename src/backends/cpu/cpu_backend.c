@@ -1,0 +1,5 @@
+/* The CPU's kernels are traced as OpenCL's, so its own table only samples. */
+#include "backends/backend.h"
+#include "backends/cpu/cpu_pc_sampling.h"
+
+const struct backend cpu_backend = {.pc_sampling = &cpu_pc_driver};
