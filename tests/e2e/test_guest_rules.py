@@ -1,9 +1,10 @@
 """The libraries that live inside the profiled program bring nothing along and hide their insides."""
 
+import itertools
 import re
 
 import pytest
-from harness import BUILD, execute
+from harness import BUILD, PROGRAMS, execute
 
 SDK = "librocprofiler-sdk.so.1"
 HOOKS = (
@@ -61,3 +62,20 @@ def test_its_thread_local_storage_is_a_few_pointers(library):
 def test_it_neither_ends_the_program_nor_takes_its_signals_or_output(library):
     banned = {"exit", "abort", "__assert_fail", "signal", "sigaction", "stdout", "printf", "puts"}
     assert symbols(library, "--undefined-only") & banned == set()
+
+
+@pytest.mark.parametrize(
+    ("program", "table", "whole", "stride"),
+    [(["sdk_script", "roctx"], "ranges", 3, 1), (["opencl_cases", "ranges"], "kernels", 4, 7)],
+)
+def test_running_out_of_memory_spares_the_program_and_is_told(record, program, table, whole, stride):
+    for first_failure in itertools.count(1, stride):
+        env = {"LD_PRELOAD": PROGRAMS / "libscarce_memory.so", "FAIL_AT": -first_failure}
+        trace = record(PROGRAMS / program[0], *program[1:], env=env)
+        recorded = sum(trace.calls(table).values())
+        if "failed an allocation" not in trace.result.stderr:
+            break
+        assert recorded == whole or re.search("Missing:|Note:", trace.result.stderr)
+        assert not re.search("is a (pop|stop) missing", trace.result.stderr)
+    assert first_failure > 10
+    assert recorded == whole

@@ -76,7 +76,9 @@ static COLD bool range_stack_grow(struct sdk_thread *thread)
     struct range_stack *stack = thread->ranges;
     const bool has_room = stack && !stack->uncounted && stack->count < MAX_RANGE_DEPTH &&
                           (stack->ranges[stack->count] = calloc(1, sizeof(struct range)));
-    if (!has_room)
+    if (!has_room && !(stack && stack->count == MAX_RANGE_DEPTH))
+        notice_loss(1, "ranges were lost because memory ran out");
+    else if (!has_room)
         notice_loss(1, "ranges nested deeper than %d were not recorded: is a pop missing?", MAX_RANGE_DEPTH);
     if (!has_room && stack)
         stack->uncounted++;
@@ -163,16 +165,19 @@ uint64_t range_start(const char *message)
     const int program_errno = errno;
     struct range *range = calloc(1, sizeof *range);
     sdk_lock();
-    const bool kept =
-        range && process_ranges.count < MAX_PROCESS_RANGES && map_set(&process_ranges, id, (uintptr_t)range);
+    const bool crowded = process_ranges.count == MAX_PROCESS_RANGES;
+    const bool kept = range && !crowded && map_set(&process_ranges, id, (uintptr_t)range);
     sdk_unlock();
     if (kept) {
         range->data.retval.roctx_range_id_t_retval = id;
         range_begin(thread, range, operation, message);
     } else {
         free(range);
-        notice_loss(1, "ranges were not recorded while %d others were open: is a stop missing?",
-                    MAX_PROCESS_RANGES);
+        if (crowded)
+            notice_loss(1, "ranges were not recorded while %d others were open: is a stop missing?",
+                        MAX_PROCESS_RANGES);
+        else
+            notice_loss(1, "ranges were lost because memory ran out");
     }
     errno = program_errno;
     return id;
