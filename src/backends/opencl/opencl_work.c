@@ -8,7 +8,7 @@
 
 enum {
     /* A queue keeps this many commands, or twice those in flight, before submitting threads collect too. */
-    BACKLOG_TARGET = 4096,
+    BACKLOG_TARGET = 1024,
     /* Threads that share an in-order queue may append in another order than the driver's. */
     IN_ORDER_LOOKAHEAD = 8,
     /* How far back a wait looks for its event. Older ones have the time of their collection as a bound. */
