@@ -10,7 +10,7 @@
 
 enum { COMMAND_COLUMNS = 40 };
 
-PRINTF_LIKE(3) static const char *gaps_add(struct gaps *gaps, enum gap_kind kind, const char *format, ...)
+const char *gaps_add(struct gaps *gaps, enum gap_kind kind, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

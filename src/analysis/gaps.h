@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/intern.h"
+#include "base/macros.h"
 #include "trace/reader.h"
 
 enum gap_kind {
@@ -34,6 +35,9 @@ struct unfinished_ranges {
 void gaps_add_process(struct gaps *gaps, const struct trace_process *process,
                       const struct unfinished_ranges *unfinished);
 void gaps_finish(struct gaps *gaps, const struct trace *trace, bool has_events);
+
+/* Gives the text, which lasts as long as the list. */
+PRINTF_LIKE(3) const char *gaps_add(struct gaps *gaps, enum gap_kind kind, const char *format, ...);
 
 void gaps_free(struct gaps *gaps);
 

@@ -152,6 +152,12 @@ static void visit_range(void *context, const struct trace_range *range)
     }
 }
 
+static void visit_count(void *context, const struct count_record *count)
+{
+    const struct scan *scan = context;
+    kernel_counters_add(&scan->summary->counters, scan->process, count);
+}
+
 static void visit_progress(void *context)
 {
     const struct scan *scan = context;
@@ -219,6 +225,7 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
                                           .copy = visit_copy,
                                           .allocation = visit_allocation,
                                           .range = visit_range,
+                                          .count = visit_count,
                                           .progress = listener ? visit_progress : NULL};
     const int status = trace_scan(summary->trace, process, &visitor, error);
     scan_charge_kernels(&scan);
@@ -251,6 +258,9 @@ static void summary_finish(struct summary *summary)
     }
     summary->span.start = MIN(summary->span.start, summary->span.end);
     devices_finish(&summary->devices);
+    array_for_each(row, &summary->kernels.rows)
+        row->counted = kernel_counters_find(&summary->counters, row->name);
+    kernel_counters_finish(&summary->counters, &summary->gaps);
     gaps_finish(&summary->gaps, summary->trace, summary->has_records);
 }
 
@@ -283,6 +293,7 @@ void summary_free(struct summary *summary)
     for (size_t i = 0; i < COUNT_OF(tallies); i++)
         tally_free(tallies[i]);
     devices_free(&summary->devices);
+    kernel_counters_free(&summary->counters);
     gaps_free(&summary->gaps);
     free(summary);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/devices.h"
 #include "analysis/gaps.h"
+#include "analysis/kernel_counters.h"
 #include "analysis/tally.h"
 
 struct summary {
@@ -14,6 +15,7 @@ struct summary {
     uint64_t submit_ns, wait_ns; /* summed over threads; a call made inside another counts once */
     bool has_records;
     struct interval span; /* from the first record's start to the last one's end */
+    struct kernel_counters counters;
     struct devices devices;
     struct gaps gaps;
 };

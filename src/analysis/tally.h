@@ -9,7 +9,8 @@ struct tally_row {
     struct statistics time;
     uint64_t total_ns; /* time.total, less that of ranges inside one of the same name */
     union {
-        uint64_t bytes; /* of copies and allocations */
+        uint64_t bytes;                       /* of copies and allocations */
+        const struct counted_kernel *counted; /* NULL for a kernel without counters */
         struct {
             const char *domain;
             uint64_t role;

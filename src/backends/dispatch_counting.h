@@ -42,7 +42,7 @@ enum counting_outcome {
 };
 
 /* Call once for each launch, which it frees. A drain reports those still open as lost. */
-void counting_end(struct counted_launch *launch, enum counting_outcome outcome);
+void counting_end(struct counted_launch *counted, enum counting_outcome outcome);
 
 /* Tells the user, once, why an agent cannot count; counting_begin gives NULL for it from then on.
  * The reason ends with the remedy. */

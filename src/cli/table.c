@@ -175,6 +175,16 @@ struct readable readable_count(uint64_t count)
     return result;
 }
 
+struct readable readable_real(double value)
+{
+    if (value >= 1000 && value < 1e18)
+        return readable_count((uint64_t)(value + 0.5));
+    struct readable result = {"-"};
+    if (!__builtin_isnan(value))
+        snprintf(result.text, sizeof result.text, "%.4g", value);
+    return result;
+}
+
 struct readable readable_share(double part, double whole)
 {
     if (whole <= 0)

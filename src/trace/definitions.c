@@ -98,6 +98,12 @@ static bool add_thread(struct trace_process *process, const struct thread_record
     return (thread->name = blob_take_text(&blob));
 }
 
+static bool add_counter(struct trace_process *process, const struct counter_record *record, struct blob blob)
+{
+    struct trace_counter *counter = table_add(&process->counters, record->id);
+    return counter && (counter->name = blob_take_text(&blob));
+}
+
 static bool add_note(struct trace_process *process, const struct note_record *record, struct blob blob)
 {
     struct trace_note *note = array_push(&process->notes);
@@ -123,6 +129,7 @@ bool definitions_add_stand_ins(struct trace_process *process)
            add_code_object(process, &(struct code_object_record){0}, LITERAL_BLOB("")) &&
            add_symbol(process, &(struct symbol_record){0}, LITERAL_BLOB("(unknown)")) &&
            add_scope(process, &(struct scope_record){0}, LITERAL_BLOB("(unknown)")) &&
+           add_counter(process, &(struct counter_record){0}, LITERAL_BLOB("(unknown)")) &&
            add_thread(process, &(struct thread_record){0}, LITERAL_BLOB(""));
 }
 
@@ -181,6 +188,8 @@ void definitions_free(struct trace_process *process)
         free(scope->name);
     array_for_each(thread, &process->threads.all)
         free(thread->name);
+    array_for_each(counter, &process->counters.all)
+        free(counter->name);
     array_for_each(note, &process->notes)
         free(note->text);
 
@@ -190,5 +199,6 @@ void definitions_free(struct trace_process *process)
     table_free(&process->symbols);
     table_free(&process->scopes);
     table_free(&process->threads);
+    table_free(&process->counters);
     array_free(&process->notes);
 }

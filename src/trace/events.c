@@ -95,6 +95,8 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
             visitor.allocation(visitor.context, &records->allocation);
         else if (kind == RECORD_SCRATCH && visitor.scratch)
             visitor.scratch(visitor.context, &records->scratch);
+        else if (kind == RECORD_COUNT && visitor.count && IN_WINDOW(records->count))
+            visitor.count(visitor.context, &records->count);
         else if (kind == RECORD_RANGE_OPEN && visitor.range && records->range_open.style >= RANGE_MARK)
             visit_range(scan, &records->range_open, 0, false);
         else if (kind == RECORD_RANGE_OPEN && visitor.range)

@@ -51,6 +51,11 @@ struct trace_thread {
     char *name; /* empty in the stand-in */
 };
 
+struct trace_counter {
+    size_t index;
+    char *name;
+};
+
 struct trace_note {
     struct note_record record;
     char *text;
@@ -89,6 +94,7 @@ struct trace_process {
     TRACE_TABLE(struct trace_symbol) symbols;
     TRACE_TABLE(struct trace_scope) scopes;
     TRACE_TABLE(struct trace_thread) threads;
+    TRACE_TABLE(struct trace_counter) counters;
     ARRAY(struct trace_note) notes;
 
     bool has_outcome; /* in a launcher's log */
@@ -101,6 +107,7 @@ struct trace_process {
 #define trace_code_object(process, id) TRACE_LOOKUP((process)->code_objects, id)
 #define trace_symbol(process, id) TRACE_LOOKUP((process)->symbols, id)
 #define trace_scope(process, id) TRACE_LOOKUP((process)->scopes, id)
+#define trace_counter(process, id) TRACE_LOOKUP((process)->counters, id)
 #define trace_thread(process, id) TRACE_LOOKUP((process)->threads, id)
 
 typedef ARRAY(struct trace_process) trace_process_list;
@@ -141,6 +148,7 @@ struct trace_visitor {
     void (*allocation)(void *context, const struct allocation_record *allocation);
     void (*scratch)(void *context, const struct scratch_record *scratch);
     void (*range)(void *context, const struct trace_range *range);
+    void (*count)(void *context, const struct count_record *count);
     void (*progress)(void *context); /* after each chunk */
 };
 

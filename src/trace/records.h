@@ -53,6 +53,11 @@ struct outcome_record {
     uint64_t start, duration, wait_status;
 };
 
+/* Blob: the counter's name. */
+struct counter_record {
+    uint64_t id;
+};
+
 /* --- Events --- */
 
 /* `correlation` is unique among calls and ranges, and is repeated by the work that the call submitted. */
@@ -107,6 +112,28 @@ struct range_close_record {
     uint64_t correlation, end;
 };
 
+enum count_method {
+    COUNT_WANTED, /* no value: it says that the kernel was chosen for the counter, so that a lack shows */
+    COUNT_EXACT,
+    COUNT_OF_SEVERAL_LAUNCHES /* of which this is the last */
+};
+
+/* A counter of one launch, summed over its instances. `value` holds the bits of a double. It repeats what it
+ * needs of the kernel's record, which costs nothing after the launch's first counter. */
+struct count_record {
+    uint64_t counter, value, method, correlation, dispatch, start, duration, symbol;
+    uint64_t grid_size, workgroup_size, lds_bytes, scratch_bytes, queue, agent, thread;
+};
+
+static inline double count_value(const struct count_record *count)
+{
+    return (union {
+               uint64_t bits;
+               double real;
+           }){count->value}
+        .real;
+}
+
 /* KIND(number, CONSTANT, name): the record is struct name_record. */
 #define TRACE_DEFINITION_KINDS(KIND)  \
     KIND(1, AGENT, agent)             \
@@ -116,7 +143,8 @@ struct range_close_record {
     KIND(5, SCOPE, scope)             \
     KIND(6, THREAD, thread)           \
     KIND(7, NOTE, note)               \
-    KIND(8, OUTCOME, outcome)
+    KIND(8, OUTCOME, outcome)         \
+    KIND(16, COUNTER, counter)
 
 #define TRACE_EVENT_KINDS(KIND)        \
     KIND(9, CALL, call)                \
@@ -125,7 +153,8 @@ struct range_close_record {
     KIND(12, ALLOCATION, allocation)   \
     KIND(13, RANGE_OPEN, range_open)   \
     KIND(14, RANGE_CLOSE, range_close) \
-    KIND(15, SCRATCH, scratch)
+    KIND(15, SCRATCH, scratch)         \
+    KIND(17, COUNT, count)
 
 #define TRACE_KINDS(KIND) TRACE_DEFINITION_KINDS(KIND) TRACE_EVENT_KINDS(KIND)
 

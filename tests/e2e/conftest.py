@@ -2,7 +2,7 @@ import itertools
 from pathlib import Path
 
 import pytest
-from harness import Trace, wavetap
+from harness import BUILD, Trace, execute, wavetap
 
 
 def pytest_runtest_setup(item):
@@ -21,3 +21,11 @@ def record(tmp_path):
         return Trace(tmp_path / f"{name}.wavetap", result)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def perf_events():
+    """Skips where Linux lets this user count nothing, as in a container that filters the call."""
+    result = execute(BUILD / "examples" / "poll_device", "task_clock", status=None)
+    if "Linux refuses" in result.stderr:
+        pytest.skip(result.stderr)

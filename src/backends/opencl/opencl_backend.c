@@ -1,4 +1,5 @@
 #include "backends/opencl/opencl_agents.h"
+#include "backends/opencl/opencl_counting.h"
 #include "backends/opencl/opencl_layer.h"
 #include "backends/opencl/opencl_work.h"
 
@@ -116,6 +117,7 @@ static void after_fork(void)
     opencl_forget_queues();
     opencl_forget_programs();
     opencl_forget_memory();
+    opencl_forget_fences();
 }
 
 const struct backend opencl_backend = {

@@ -1,5 +1,6 @@
 /* The path of a kernel from the program to the driver. */
-#include "backends/opencl/opencl_work.h"
+#include "backends/dispatch_counting.h"
+#include "backends/opencl/opencl_counting.h"
 
 /* The parameters of clEnqueueNDRangeKernel, which clEnqueueTask is a case of. */
 struct request {
@@ -12,7 +13,7 @@ struct request {
     bool is_task;
 };
 
-static bool announces_launches;
+static bool announces_launches, counts_launches;
 
 static cl_int request_enqueue(const struct request *request, cl_event *event)
 {
@@ -68,6 +69,31 @@ static void launch_announce(struct work *work, rocprofiler_callback_phase_t phas
     }
 }
 
+static cl_int request_count(const struct request *request, struct submission *submission)
+{
+    struct fence *fence = fence_open(&submission->work, request->queue, request->wait_count, request->waits);
+    struct request fenced = *request;
+    if (fence) {
+        fenced.wait_count = 1;
+        fenced.waits = fence_gate(fence);
+    }
+    cl_event *event = submission_start(submission);
+    const cl_int status = request_enqueue(&fenced, event);
+    submission_stop(submission);
+    if (fence)
+        fence_close(fence, request->queue, status == CL_SUCCESS ? *event : NULL);
+    return status;
+}
+
+static cl_int request_submit(const struct request *request, struct submission *submission)
+{
+    if (unlikely(counts_launches))
+        return request_count(request, submission);
+    const cl_int status = request_enqueue(request, submission_start(submission));
+    submission_stop(submission);
+    return status;
+}
+
 static cl_int request_trace(const struct request *request, cl_event *event)
 {
     struct submission submission;
@@ -80,8 +106,7 @@ static cl_int request_trace(const struct request *request, cl_event *event)
 
     work->ticket.dispatch_id = dispatch_next_id();
     launch_announce(work, ROCPROFILER_CALLBACK_PHASE_ENTER);
-    const cl_int status = request_enqueue(request, submission_start(&submission));
-    submission_stop(&submission);
+    const cl_int status = request_submit(request, &submission);
     launch_announce(work, ROCPROFILER_CALLBACK_PHASE_EXIT);
     submission_close(&submission, status);
     return status;
@@ -107,6 +132,7 @@ static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wai
 void opencl_hook_launches(cl_icd_dispatch *table)
 {
     announces_launches = sdk_configured(DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+    counts_launches = counting_configured();
     table->clEnqueueNDRangeKernel = enqueue_kernel;
     table->clEnqueueTask = enqueue_task;
 }

@@ -46,6 +46,17 @@ static void put_timing(struct csv_writer *csv, uint64_t correlation, uint64_t st
     PUT_NUMBERS(csv, correlation, start, interval_end(start, duration));
 }
 
+static void put_kernel_name(struct csv_scan *scan, struct csv_writer *csv, const struct trace_symbol *symbol)
+{
+    struct quoted *quoted = &scan->symbols[symbol->index];
+    if (unlikely(!quoted->name.bytes)) {
+        char *name = kernel_demangle(symbol->name);
+        quoted->name = csv_quote(name);
+        free(name);
+    }
+    csv_put_quoted(csv, quoted->name);
+}
+
 static void write_kernel(void *context, const struct kernel_record *kernel)
 {
     struct csv_scan *scan = context;
@@ -53,20 +64,34 @@ static void write_kernel(void *context, const struct kernel_record *kernel)
     if (!csv)
         return;
     const struct trace_symbol *symbol = trace_symbol(scan->process, kernel->symbol);
-    struct quoted *quoted = &scan->symbols[symbol->index];
-    if (unlikely(!quoted->name.bytes)) {
-        char *name = kernel_demangle(symbol->name);
-        quoted->name = csv_quote(name);
-        free(name);
-    }
     csv_put_quoted(csv, LITERAL("KERNEL_DISPATCH"));
     put_agent(scan, csv, kernel->agent);
     PUT_NUMBERS(csv, kernel->queue, kernel->stream, kernel->thread, kernel->dispatch, kernel->symbol);
-    csv_put_quoted(csv, quoted->name);
+    put_kernel_name(scan, csv, symbol);
     put_timing(csv, kernel->correlation, kernel->start, kernel->duration);
     PUT_NUMBERS(csv, kernel->lds_bytes, kernel->scratch_bytes, symbol->record.vgprs,
                 symbol->record.accum_vgprs, symbol->record.sgprs, kernel->workgroup_x, kernel->workgroup_y,
                 kernel->workgroup_z, kernel->grid_x, kernel->grid_y, kernel->grid_z);
+    csv_end_row(csv);
+}
+
+static void write_count(void *context, const struct count_record *count)
+{
+    struct csv_scan *scan = context;
+    struct csv_writer *csv =
+        count->method == COUNT_WANTED ? NULL : csv_files_begin_row(scan->files, CSV_COUNTS);
+    if (!csv)
+        return;
+    const struct trace_symbol *symbol = trace_symbol(scan->process, count->symbol);
+    PUT_NUMBERS(csv, count->correlation, count->dispatch);
+    put_agent(scan, csv, count->agent);
+    PUT_NUMBERS(csv, count->queue, scan->process->pid, count->thread, count->grid_size, count->symbol);
+    put_kernel_name(scan, csv, symbol);
+    PUT_NUMBERS(csv, count->workgroup_size, count->lds_bytes, count->scratch_bytes, symbol->record.vgprs,
+                symbol->record.accum_vgprs, symbol->record.sgprs);
+    csv_put_text(csv, trace_counter(scan->process, count->counter)->name);
+    csv_put_real(csv, count_value(count));
+    PUT_NUMBERS(csv, count->start, interval_end(count->start, count->duration));
     csv_end_row(csv);
 }
 
@@ -190,6 +215,7 @@ static int write_process(struct csv_files *files, struct trace_process *process,
                                           .allocation = write_allocation,
                                           .scratch = write_scratch,
                                           .range = write_range,
+                                          .count = write_count,
                                           .progress = show_progress};
     const int status = trace_scan(files->job->summary->trace, process, &visitor, error);
     quoted_free(scan.agents, process->agents.all.count);

@@ -5,7 +5,7 @@
 #define TIMING_COLUMNS "Correlation_Id Start_Timestamp End_Timestamp"
 #define API_COLUMNS "Domain Function Process_Id Thread_Id " TIMING_COLUMNS
 
-/* The other domains have API_COLUMNS. */
+/* The other domains have API_COLUMNS. NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const columns[CSV_FILE_COUNT] = {
     [DOMAIN_OF_KERNELS] = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id "
                           "Kernel_Name " TIMING_COLUMNS " LDS_Block_Size Scratch_Size VGPR_Count "
@@ -15,12 +15,18 @@ static const char *const columns[CSV_FILE_COUNT] = {
     [DOMAIN_OF_ALLOCATIONS] = "Kind Operation Agent_Id Allocation_Size Address " TIMING_COLUMNS,
     [CSV_SCRATCH] = "Kind Operation Agent_Id Queue_Id Thread_Id Alloc_Flags Start_Timestamp End_Timestamp "
                     "Allocation_Size",
+    [CSV_COUNTS] = "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size Kernel_Id "
+                   "Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count "
+                   "SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 const char *csv_files_stem(const struct csv_files *files, size_t domain)
 {
     if (domain == CSV_SCRATCH)
         return "scratch_memory";
+    if (domain == CSV_COUNTS)
+        return "counter";
     return domain == DOMAIN_OF_KERNELS ? "kernel" : files->domains.all[domain].key;
 }
 
@@ -29,7 +35,8 @@ struct csv_writer *csv_files_begin_row(struct csv_files *files, size_t domain)
     struct csv_writer *csv = &files->writers[domain];
     if (unlikely(!csv->out && !files->failed)) {
         char suffix[64];
-        snprintf(suffix, sizeof suffix, "%s_trace.csv", csv_files_stem(files, domain));
+        snprintf(suffix, sizeof suffix, "%s_%s.csv", csv_files_stem(files, domain),
+                 domain == CSV_COUNTS ? "collection" : "trace");
         csv->out = export_create_file(files->job, suffix, files->error);
         files->failed = !csv->out;
         if (csv->out)

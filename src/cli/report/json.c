@@ -8,6 +8,16 @@
 static void put_kernel_details(struct json_writer *json, const struct tally_row *row)
 {
     json_begin_object(json, "counters");
+    for (size_t i = 0; row->counted && i < row->counted->counters.count; i++) {
+        const struct counter_summary *counter = &row->counted->counters.items[i];
+        json_begin_object(json, counter->name);
+        json_put_real(json, "mean", counter_mean(counter));
+        json_put_string(json, "method", counter_method(counter));
+        json_put_unsigned(json, "values", counter->count);
+        json_put_real(json, "min", counter->min);
+        json_put_real(json, "max", counter->max);
+        json_end_object(json);
+    }
     json_end_object(json);
 }
 

@@ -13,7 +13,14 @@
 enum { BRIEF_WIDTH = 80, FULL_WIDTH = 120, WIDTH_FOR_SPREAD = 100 };
 
 /* The most rows in the brief form. */
-enum { BRIEF_RUNS = 2, BRIEF_KERNELS = 8, BRIEF_CALLS = 3, BRIEF_RANGES = 5, BRIEF_PROCESS_GAPS = 6 };
+enum {
+    BRIEF_COUNTED = 4,
+    BRIEF_RUNS = 2,
+    BRIEF_KERNELS = 8,
+    BRIEF_CALLS = 3,
+    BRIEF_RANGES = 5,
+    BRIEF_PROCESS_GAPS = 6
+};
 
 struct page {
     const struct summary *summary;
@@ -214,6 +221,56 @@ static void print_kernels(const struct page *page)
     print_table(page, table, shown, kernels->rows.count);
 }
 
+static void print_counters_of(const struct page *page, const struct counted_kernel *kernel)
+{
+    static const struct table_column narrow[] = {
+        {"Mean"}, {"Values"}, {"Method", TABLE_TEXT}, {"Counter", TABLE_ELASTIC}};
+    static const struct table_column wide[] = {
+        {"Mean"}, {"Min"}, {"Max"}, {"Values"}, {"Method", TABLE_TEXT}, {"Counter", TABLE_ELASTIC}};
+    struct table *table =
+        page->shows_spread ? table_create(wide, COUNT_OF(wide)) : table_create(narrow, COUNT_OF(narrow));
+    array_for_each(counter, &kernel->counters) {
+        table_add(table, readable_real(counter_mean(counter)).text);
+        if (page->shows_spread) {
+            table_add(table, readable_real(counter->min).text);
+            table_add(table, readable_real(counter->max).text);
+        }
+        add_count(table, counter->count);
+        table_add(table, counter_method(counter));
+        table_add(table, counter->name);
+    }
+    print_table(page, table, 0, 0);
+}
+
+static void print_counters(const struct page *page)
+{
+    ARRAY(const struct tally_row *) rows = {0};
+    ARRAY(const char *) names = {0};
+    array_for_each(row, &page->summary->kernels.rows) {
+        if (row->counted) {
+            *must(array_push(&rows)) = row;
+            *must(array_push(&names)) = row->name;
+        }
+    }
+    const size_t shown = page_rows(page, rows.count, BRIEF_COUNTED),
+                 room = MAX(page->width, 40) - strlen("Counters of ");
+    char **short_names = shown ? short_names_create(names.items, shown, room) : NULL;
+    for (size_t i = 0; i < shown; i++) {
+        char *name = must(
+            text_for_terminal(page->options->full_names ? names.items[i] : short_names[i], SIZE_MAX, NULL));
+        print_heading(page, "Counters");
+        fprintf(page->stream, " of %s", name);
+        print_counters_of(page, rows.items[i]->counted);
+        free(name);
+        free(short_names[i]);
+    }
+    if (shown < rows.count)
+        fprintf(page->stream, "and those of %zu more kernels\n", rows.count - shown);
+    free(short_names);
+    array_free(&rows);
+    array_free(&names);
+}
+
 static void print_copies(const struct page *page)
 {
     static const struct table_column columns[] = {
@@ -333,6 +390,7 @@ void report_print_text(const struct summary *summary, const struct report_option
     print_processes(&page);
     print_devices(&page);
     print_kernels(&page);
+    print_counters(&page);
     print_copies(&page);
     print_memory(&page);
     print_calls(&page);

@@ -28,8 +28,9 @@ static void set_followed(struct environment *environment)
     size_t size;
     FILE *stream = must(open_memstream(&lines, &size));
     array_for_each(variable, &environment->variables)
-        fprintf(stream, "%s%s=%s\n", variable->name, variable->added ? "+" : "",
-                variable->added ? variable->added : variable->value);
+        if (strcmp(variable->name, SETTING_FOLLOW) != 0) /* from an earlier run of the program */
+            fprintf(stream, "%s%s=%s\n", variable->name, variable->added ? "+" : "",
+                    variable->added ? variable->added : variable->value);
     fclose(stream);
     environment_set(environment, SETTING_FOLLOW, lines);
     free(lines);

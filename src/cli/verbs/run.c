@@ -3,8 +3,10 @@
 #include "base/must.h"
 #include "cli/export/export.h"
 #include "cli/report/report.h"
+#include "cli/run/counting.h"
 #include "cli/run/folder.h"
 #include "cli/run/program.h"
+#include "cli/run/selection_options.h"
 #include "cli/run/tracing_options.h"
 #include "cli/verb.h"
 #include "inject/recorder/settings.h"
@@ -71,7 +73,7 @@ static int record(struct run *run, const struct output *output)
     }
     if (prepare(run, output, &error) < 0)
         return fail(&error);
-    const int wait_status = run_program(run, &error);
+    const int wait_status = counting_run_program(run, &error);
     run_end(run);
     if (wait_status < 0)
         return fail(&error);
@@ -93,6 +95,8 @@ static int run_main(const struct verb *verb, int argc, char **argv)
         {"Output", output_options},
         {"What to record (default: kernels, copies, allocations, markers, and calls that submit or wait)",
          tracing_options()},
+        {"Counters", counting_options()},
+        {"Which launches to count", selection_options()},
     };
     struct run run = {.command = options_parse_groups(verb, groups, COUNT_OF(groups), true, argc, argv)};
     struct error error;
@@ -103,6 +107,10 @@ static int run_main(const struct verb *verb, int argc, char **argv)
     if (export_check(&output.exports, &error) < 0)
         usage_error(verb, "%s", error.text);
     run.recorded = tracing_options_recorded();
+    if (counting_prepare(&run, &error) < 0) {
+        say("%s", error.text);
+        exit(EXIT_USAGE);
+    }
 
     const int status = record(&run, &output);
     environment_free(&run.environment);

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <rocprofiler-sdk/counters.h>
+
 /* Both by id, under the definitions lock. The SDK keeps the strings. */
 static ARRAY(struct known_code_object {
     struct code_object_record record;
@@ -49,6 +51,14 @@ void names_learn_kernels(rocprofiler_context_id_t context)
 {
     service_check(rocprofiler_configure_callback_tracing_service(
         context, ROCPROFILER_CALLBACK_TRACING_CODE_OBJECT, NULL, 0, on_code_object, NULL));
+}
+
+const char *name_of_kernel(uint64_t id)
+{
+    definitions_lock();
+    const char *name = id < symbols.count ? symbols.items[id].name : NULL;
+    definitions_unlock();
+    return name ? name : "";
 }
 
 /* Under the lock. True the first time that it is asked. */
@@ -101,12 +111,26 @@ static void define_symbol(uint64_t id)
     definitions_unlock();
 }
 
+static void define_counter(uint64_t id)
+{
+    rocprofiler_counter_info_v0_t info;
+    if (rocprofiler_query_counter_info((rocprofiler_counter_id_t){id}, ROCPROFILER_COUNTER_INFO_VERSION_0,
+                                       &info))
+        return;
+    struct writer *writer = definitions_lock();
+    if (is_new(RECORD_COUNTER, id))
+        writer_put_counter(writer, &(struct counter_record){id}, info.name, strlen(info.name));
+    definitions_unlock();
+}
+
 void name_define(struct recorder_thread *thread, enum record_kind kind, uint64_t id)
 {
     if (kind == RECORD_AGENT)
         define_agent(id);
     else if (kind == RECORD_FUNCTION)
         define_function(id);
+    else if (kind == RECORD_COUNTER)
+        define_counter(id);
     else
         define_symbol(id);
     definition_remember(thread, name_key(kind, id), id);

@@ -9,6 +9,9 @@
 /* Asks for the code object service on `context`, which should never stop. */
 void names_learn_kernels(rocprofiler_context_id_t context);
 
+/* A kernel's symbol, which the SDK keeps; empty if it is not known. */
+const char *name_of_kernel(uint64_t id);
+
 #define FUNCTION_ID(kind, operation) ((uint64_t)(kind) << 16 | (uint16_t)(operation))
 
 void name_define(struct recorder_thread *thread, enum record_kind kind, uint64_t id);
@@ -18,7 +21,7 @@ static inline uint64_t name_key(enum record_kind kind, uint64_t id)
     return hash_bytes(&id, sizeof id, kind);
 }
 
-/* `kind` is RECORD_AGENT, RECORD_FUNCTION or RECORD_SYMBOL. Gives `id`. */
+/* `kind` is RECORD_AGENT, RECORD_FUNCTION, RECORD_COUNTER or RECORD_SYMBOL. Gives `id`. */
 static inline uint64_t named(struct recorder_thread *thread, enum record_kind kind, uint64_t id)
 {
     if (id && !definition_known(thread, name_key(kind, id)))

@@ -11,6 +11,16 @@
  * NAME=value, or NAME+=item for a list. A program that sets it empty keeps that child out of the trace. */
 #define SETTING_FOLLOW "WAVETAP_FOLLOW"
 
+/* The counters for each kernel, separated by commas, and a decimal wavetap_replay_mode_t. */
+#define SETTING_COUNTERS "WAVETAP_PMC"
+#define SETTING_REPLAY "WAVETAP_REPLAY"
+
+/* Which launches: three POSIX extended expressions, and a list such as "1-1,3-5". Empty chooses all. */
+#define SETTING_KERNEL_INCLUDE "WAVETAP_KERNEL_INCLUDE"
+#define SETTING_KERNEL_EXCLUDE "WAVETAP_KERNEL_EXCLUDE"
+#define SETTING_MARKER_INCLUDE "WAVETAP_MARKER_INCLUDE"
+#define SETTING_ITERATIONS "WAVETAP_KERNEL_ITERATIONS"
+
 enum recorded {
     RECORDED_KERNELS = 1 << 0,
     RECORDED_COPIES = 1 << 1,

@@ -1,5 +1,6 @@
 /* The recorder as an SDK tool. It takes every event by callback, since a crash would lose a buffer. */
 #include "inject/recorder/activity.h"
+#include "inject/recorder/counts.h"
 #include "inject/recorder/exits.h"
 #include "inject/recorder/markers.h"
 #include "inject/recorder/names.h"
@@ -20,6 +21,7 @@ __attribute__((constructor)) static void read_settings(void)
     if (path && mask && !*folder) {
         snprintf(folder, sizeof folder, "%s", path);
         recorded = (unsigned)strtoul(mask, NULL, 10);
+        counts_read_settings();
     }
 }
 
@@ -43,6 +45,7 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
     if (recorded & RECORDED_MARKERS)
         markers_record(pausable_context);
     names_learn_kernels(constant_context);
+    counts_record(pausable_context, constant_context);
     service_check(rocprofiler_configure_callback_tracing_service(
         constant_context, ROCPROFILER_CALLBACK_TRACING_MARKER_CONTROL_API, NULL, 0, on_control, NULL));
 

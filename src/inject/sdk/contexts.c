@@ -1,5 +1,6 @@
 #include "inject/sdk/contexts.h"
 
+#include "inject/sdk/counting.h"
 #include "inject/sdk/pc_service.h"
 #include "inject/sdk/process.h"
 
@@ -45,17 +46,21 @@ rocprofiler_status_t rocprofiler_create_context(rocprofiler_context_id_t *contex
     return index < MAX_CONTEXTS ? ROCPROFILER_STATUS_SUCCESS : ROCPROFILER_STATUS_ERROR_OUT_OF_RESOURCES;
 }
 
-/* Gives what it was before. */
+/* Gives whether it changed. */
 static bool context_set_active(struct context *context, bool active)
 {
     sdk_lock();
-    const bool was_active = atomic_exchange(&context->active, active);
-    if (context->tracer)
+    const bool changes = context->active != active && dispatch_counting_set_active(context, active);
+    if (changes)
+        context->active = active;
+    if (changes && context->tracer)
         tracer_set_active(context->tracer, active);
     sdk_unlock();
     if (context_samples_pcs(context))
         pc_sampling_serve(false);
-    return was_active;
+    if (changes && !active)
+        device_counting_stop(context);
+    return changes;
 }
 
 static bool context_is_over(const struct context *context)
@@ -71,8 +76,13 @@ rocprofiler_status_t rocprofiler_start_context(rocprofiler_context_id_t context_
         return ROCPROFILER_STATUS_ERROR_CONTEXT_NOT_FOUND;
     if (context_is_over(context))
         return ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
-    context_set_active(context, true);
-    return ROCPROFILER_STATUS_SUCCESS;
+    if (context->active)
+        return ROCPROFILER_STATUS_SUCCESS;
+    const rocprofiler_status_t status = device_counting_start(context);
+    if (status && status != ROCPROFILER_STATUS_ERROR_HSA_NOT_LOADED)
+        return status;
+    const bool refused = !context_set_active(context, true) && context->dispatch_counting && !context->active;
+    return refused ? ROCPROFILER_STATUS_ERROR_CONTEXT_CONFLICT : status;
 }
 
 rocprofiler_status_t rocprofiler_stop_context(rocprofiler_context_id_t context_id)

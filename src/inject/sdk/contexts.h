@@ -9,7 +9,9 @@ enum { MAX_CONTEXTS = 1024 };
 struct context {
     rocprofiler_context_id_t id;
     const struct tool *owner;
-    struct tracer *tracer; /* NULL until it has a tracing service */
+    struct tracer *tracer;                      /* NULL until it has a tracing service */
+    struct dispatch_service *dispatch_counting; /* it has at most one of these two */
+    struct device_service *device_counting;
     atomic_bool active;
 };
 

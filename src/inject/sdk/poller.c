@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "inject/sdk/calls.h"
+#include "inject/sdk/counting.h"
 #include "inject/sdk/domains.h"
 #include "inject/sdk/pc_service.h"
 #include "inject/sdk/tools.h"
@@ -35,6 +36,9 @@ static void serve_once(void)
         else if (!poller.wound_down && poll)
             poll();
     }
+    dispatch_counting_poll(draining);
+    if (!poller.wound_down)
+        device_counting_poll();
     poller.polls_done = polls_asked;
     poller.drains_done = asked;
 }

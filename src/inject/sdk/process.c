@@ -3,6 +3,7 @@
 #include "inject/markers/markers.h"
 #include "inject/sdk/buffers.h"
 #include "inject/sdk/callback_threads.h"
+#include "inject/sdk/counting.h"
 #include "inject/sdk/domains.h"
 #include "inject/sdk/ompt.h"
 #include "inject/sdk/pc_service.h"
@@ -39,6 +40,7 @@ static void sdk_thread_destroy(void *state)
     this_sdk_thread = NULL;
     range_stack_free(thread->ranges);
     ompt_scopes_free(thread->ompt_outermost);
+    free(thread->counter_error);
     free(thread);
 }
 
@@ -78,6 +80,8 @@ static void reset_in_child(void)
     buffers_after_fork();
     poller_after_fork();
     pc_sampling_after_fork();
+    dispatch_counting_after_fork();
+    device_counting_after_fork();
     for_each_backend(backend) {
         if (backend->after_fork)
             backend->after_fork();

@@ -27,6 +27,7 @@ struct sdk_thread {
     uint64_t next_correlation, correlation_limit, correlation_blocks;
     struct range_stack *ranges;
     struct ompt_scope *ompt_outermost, *ompt_innermost;
+    struct error *counter_error;
 };
 
 extern FAST_THREAD_LOCAL struct sdk_thread *this_sdk_thread;

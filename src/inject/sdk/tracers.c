@@ -2,6 +2,7 @@
 
 #include "inject/sdk/buffers.h"
 #include "inject/sdk/contexts.h"
+#include "inject/sdk/counting.h"
 #include "inject/sdk/domains.h"
 #include "inject/sdk/pc_service.h"
 
@@ -36,7 +37,7 @@ struct tracer *tracer_of(struct context *context)
 bool sdk_configured(enum domain domain, int operation)
 {
     return audience_members(audience_among(UINT16_MAX, domain, operation)) ||
-           (domain == DOMAIN_KERNEL_DISPATCH && pc_sampling_tracers);
+           (domain == DOMAIN_KERNEL_DISPATCH && (pc_sampling_tracers | counting_tracers));
 }
 
 struct service_request {

@@ -1,5 +1,6 @@
 /* Kernels, copies and fills: work that finishes after the call that submitted it has returned. */
 #include "inject/sdk/work.h"
+#include "inject/sdk/counting.h"
 #include "inject/sdk/pc_service.h"
 
 #include <errno.h>
@@ -24,7 +25,8 @@ rocprofiler_stream_id_t stream_next_id(void)
 /* One graph launch can stand for all three kinds of work. */
 static uint16_t tracers_of_work(void)
 {
-    return pc_sampling_tracers | audience_members(domain_audiences[DOMAIN_KERNEL_DISPATCH].of_any) |
+    return counting_tracers | pc_sampling_tracers |
+           audience_members(domain_audiences[DOMAIN_KERNEL_DISPATCH].of_any) |
            audience_members(domain_audiences[DOMAIN_MEMORY_COPY].of_any) |
            audience_members(domain_audiences[DOMAIN_MEMORY_SET].of_any);
 }
@@ -102,6 +104,8 @@ void dispatch_completed(struct ticket *ticket, wavetap_dispatch_data_t *data)
     dispatch_set_sizes(data);
     deliver_callbacks(audience.callbacks, &origin, DOMAIN_KERNEL_DISPATCH, operation,
                       ROCPROFILER_CALLBACK_PHASE_NONE, data);
+    if (unlikely(ticket->tracers & counting_tracers))
+        dispatch_counting_note_times(data);
     if (!audience.buffers)
         return;
 

@@ -1,0 +1,12 @@
+/* `run --pmc`: its options, and the runs of the program that it needs. */
+#pragma once
+
+#include "cli/run/run.h"
+
+const struct option_spec *counting_options(void);
+
+/* Refuses what cannot work before the program starts, and sets the recorder's variables. */
+int counting_prepare(struct run *run, struct error *error);
+
+/* As run_program, but once for each pass in application replay, until a run fails. */
+int counting_run_program(struct run *run, struct error *error);

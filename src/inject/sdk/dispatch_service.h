@@ -1,0 +1,37 @@
+/* One context's dispatch counting. dispatch_service.c sets it up and delivers its records, and
+ * counted_launches.c follows each kernel from its selection to its values. */
+#pragma once
+
+#include "inject/sdk/counting.h"
+
+struct dispatch_service {
+    struct context *context;
+    rocprofiler_dispatch_counting_service_cb_t choose;
+    rocprofiler_dispatch_counting_record_cb_t receive; /* NULL with a buffer */
+    void *choose_data, *receive_data;
+    struct buffer *buffer;
+
+    /* Under sdk_lock. */
+    wavetap_replay_mode_t mode;
+    bool pass_is_open;
+    size_t pass, passes_needed;
+    uint64_t repetition, launches_in_pass;
+};
+
+extern struct dispatch_service *_Atomic active_dispatch_service;
+
+/* Whether the service has a plan's runs done for each launch, by the vendor. */
+bool dispatch_service_replays(const struct dispatch_service *service, const struct counter_plan *plan);
+
+/* Whose values they are. */
+struct recipient {
+    struct dispatch_service *service;
+    rocprofiler_dispatch_counting_service_data_t dispatch;
+    rocprofiler_user_data_t user_data;
+};
+
+/* Delivers those of the plan's values that are not NaN, if there are any. */
+void dispatch_service_deliver(const struct recipient *recipient, const struct counter_plan *plan,
+                              const double *values);
+
+void dispatch_service_after_fork(void);
