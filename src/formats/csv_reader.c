@@ -120,10 +120,11 @@ static int start_row(struct csv_reader *csv, struct error *error)
 static bool is_column(const char *cell, const char *name, size_t length)
 {
     size_t i = 0;
+    cell += strspn(cell, " ");
     while (i < length && cell[i] &&
            (tolower((unsigned char)cell[i]) == tolower(name[i]) || (name[i] == '_' && strchr(" -", cell[i]))))
         i++;
-    return i == length && !cell[i];
+    return i == length && !cell[i + strspn(cell + i, " ")];
 }
 
 static int find_among(char *const *cells, size_t count, const char *names)
@@ -199,6 +200,20 @@ static bool repeats_header(const struct csv_reader *csv)
     return true;
 }
 
+static bool has_empty_cell(const struct csv_reader *csv)
+{
+    for (size_t i = 0; i < csv->columns.count; i++)
+        if (!*csv->cells.items[i])
+            return true;
+    return false;
+}
+
+/* As a spreadsheet adds below a table: the columns of text are left empty. */
+static bool is_total(const struct csv_reader *csv)
+{
+    return find_among(csv->cells.items, 1, "Total Totals Sum") == 0 && has_empty_cell(csv);
+}
+
 int csv_reader_next(struct csv_reader *csv, struct error *error)
 {
     int status;
@@ -207,7 +222,7 @@ int csv_reader_next(struct csv_reader *csv, struct error *error)
         if (used && (used > csv->columns.count || csv->cells.count < csv->columns.count))
             return error_set(error, "%s:%" PRIu64 ": the row has %zu cells, and the header has %zu",
                              csv->path, csv->line, used, csv->columns.count);
-        if (used && !repeats_header(csv))
+        if (used && !repeats_header(csv) && !is_total(csv))
             break;
     }
     return status;
@@ -219,6 +234,21 @@ int csv_reader_refuse(const struct csv_reader *csv, int column, const char *reas
                      csv->columns.items[column], csv->cells.items[column], reason);
 }
 
+/* Goes on through groups of three digits, as in 1,234,567, and gives what follows. A lone 1.000 may be 1. */
+static char *take_groups(char *rest, uint64_t *value)
+{
+    char mark[8] = "";
+    const size_t size = strcspn(rest, "0123456789");
+    if (*value > 999 || size >= sizeof mark || !size || strcmp(rest, ".000") == 0 ||
+        strcmp(rest, ",000") == 0 || !strstr(",|.| |'|\u00a0|\u202f", memcpy(mark, rest, size)))
+        return rest;
+    for (; strncmp(rest, mark, size) == 0 && strspn(rest + size, "0123456789") == 3; rest += size + 3)
+        if (__builtin_mul_overflow(*value, 1000, value) ||
+            __builtin_add_overflow(*value, strtoul(rest + size, NULL, 10), value))
+            errno = ERANGE;
+    return rest;
+}
+
 int csv_reader_unsigned(const struct csv_reader *csv, int column, uint64_t *value, struct error *error)
 {
     const char *text = csv->cells.items[column];
@@ -226,7 +256,8 @@ int csv_reader_unsigned(const struct csv_reader *csv, int column, uint64_t *valu
     text += strspn(text, " ");
     errno = 0;
     *value = strtoull(text, &rest, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    /* Not three zeros, which may be thousands. */
+    if (*rest)
+        rest = take_groups(rest, value);
     if ((*rest == '.' || *rest == ',') && strspn(rest + 1, "0") != 3)
         rest += 1 + strspn(rest + 1, "0");
     if (isdigit((unsigned char)*text) && !errno && !rest[strspn(rest, " ")])

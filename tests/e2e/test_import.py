@@ -173,6 +173,8 @@ KERNELS = [
     [
         "\ufeff" + "\r\n".join(KERNELS) + "\r\n",
         "\r".join(KERNELS),
+        "\n".join([*KERNELS, "Total,,300,340"]),
+        '" Kernel_Name ",Start_Timestamp,End_Timestamp\n"f(int, char)",999990,"1,000,020"\ng,1.234,1\xa0244',
         "Run of Monday,,,\n\n" + "\n,,,\n".join(KERNELS) + "\n\n",
         "\n".join([KERNELS[0], KERNELS[1], KERNELS[0], KERNELS[2] + ",,"]),
         "sep=;\nagent id;KERNEL_NAME;Note;start_timestamp;end_timestamp\n"
