@@ -1,5 +1,6 @@
-/* Times `report` and `export` on made-up traces, against the floor of decoding every record and doing
- * nothing with it. Usage: read_speed [KERNELS...]. Files go in $TMPDIR, and are removed. */
+/* Times `report` and `export` on made-up traces, and `report` on those exports, against the floor of decoding
+ * every record and doing nothing with it. Usage: read_speed [KERNELS...]. Files go in $TMPDIR, and are
+ * removed. */
 #include "base/clock.h"
 #include "trace/pack.h"
 #include "trace/reader.h"
@@ -101,8 +102,8 @@ static double seconds(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-/* With no `verb`, the floor. */
-static struct cost measure_once(const char *path, const char *verb, const char *format)
+/* With NULL and a path in place of a command, the floor. */
+static struct cost measure_once(char *const *words)
 {
     const uint64_t start = clock_now();
     const pid_t child = fork();
@@ -110,8 +111,7 @@ static struct cost measure_once(const char *path, const char *verb, const char *
         const int nowhere = open("/dev/null", O_WRONLY);
         dup2(nowhere, STDOUT_FILENO);
         dup2(nowhere, STDERR_FILENO);
-        _exit(verb ? execl(WAVETAP_COMMAND, "wavetap", verb, path, format ? "-f" : NULL, format, NULL)
-                   : decode_only(path));
+        _exit(words[0] ? execv(WAVETAP_COMMAND, words) : decode_only(words[1]));
     }
     int status;
     struct rusage usage;
@@ -121,11 +121,11 @@ static struct cost measure_once(const char *path, const char *verb, const char *
                          seconds(usage.ru_utime) + seconds(usage.ru_stime), (double)usage.ru_maxrss / 1024};
 }
 
-static struct cost measure(const char *path, const char *verb, const char *format)
+static struct cost measure(char *const *words)
 {
-    struct cost best = measure_once(path, verb, format);
+    struct cost best = measure_once(words);
     for (int i = 1; i < REPEATS && best.wall_seconds < 5; i++) {
-        const struct cost next = measure_once(path, verb, format);
+        const struct cost next = measure_once(words);
         best = next.wall_seconds < best.wall_seconds ? next : best;
     }
     return best;
@@ -136,39 +136,48 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+static void print_cost(uint64_t count, const char *action, const char *format, struct cost cost,
+                       struct cost floor)
+{
+    printf("%10.0f  %-6s %-7s  %6.2f  %6.2f  %10.2f  %7.1f  %8.1f\n", (double)count, action, format,
+           cost.wall_seconds, cost.cpu_seconds, (double)count / cost.cpu_seconds / 1e6,
+           cost.cpu_seconds / floor.cpu_seconds, cost.peak_mib);
+    fflush(stdout);
+}
+
 static void run_size(uint64_t count)
 {
     static const struct {
-        const char *label, *verb, *format;
-    } jobs[] = {{"decode only"},
-                {"report", "report"},
-                {"csv", "export", "csv"},
-                {"pftrace", "export", "pftrace"},
-                {"rocpd", "export", "rocpd"},
-                {"json", "export", "json"},
-                {"otf2", "export", "otf2"}};
-    char folder[PATH_MAX], path[PATH_MAX];
+        const char *name;
+        bool is_read_back;
+    } formats[] = {{"csv", true}, {"pftrace"}, {"rocpd", true}, {"json", true}, {"otf2"}};
+    char folder[PATH_MAX], path[PATH_MAX], exports[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/wavetap-reading-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
     if (!mkdtemp(folder))
         give_up("cannot create a folder");
     snprintf(path, sizeof path, "%s/made.wavetap", folder);
+    snprintf(exports, sizeof exports, "%s/exports", folder);
     write_trace(path, count);
 
-    double floor_seconds = 0;
-    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        const struct cost cost = measure(path, jobs[i].verb, jobs[i].format);
-        floor_seconds = i ? floor_seconds : cost.cpu_seconds;
-        printf("%10.0f  %-11s  %6.2f  %6.2f  %10.2f  %7.1f  %8.1f\n", (double)count, jobs[i].label,
-               cost.wall_seconds, cost.cpu_seconds, (double)count / cost.cpu_seconds / 1e6,
-               cost.cpu_seconds / floor_seconds, cost.peak_mib);
-        fflush(stdout);
+    const struct cost floor = measure((char *const[]){NULL, path});
+    print_cost(count, "decode", "", floor, floor);
+    print_cost(count, "report", "", measure((char *const[]){"wavetap", "report", path, NULL}), floor);
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        char *name = (char *)formats[i].name;
+        print_cost(count, "export", name,
+                   measure((char *const[]){"wavetap", "export", path, "-d", exports, "-f", name, NULL}),
+                   floor);
+        if (formats[i].is_read_back)
+            print_cost(count, "report", name, measure((char *const[]){"wavetap", "report", exports, NULL}),
+                       floor);
+        nftw(exports, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     }
     nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 int main(int argc, char **argv)
 {
-    puts("   kernels  job          wall s   CPU s  M/CPU-sec  x floor  peak MiB");
+    puts("   kernels  job             wall s   CPU s  M/CPU-sec  x floor  peak MiB");
     fflush(stdout);
     if (argc == 1) {
         run_size(1000000);

@@ -32,6 +32,7 @@ struct sorter {
     uint8_t *mapping;
     ARRAY(struct run) runs; /* while merging, the first `live_runs` are a heap */
     size_t live_runs;
+    uint64_t rival; /* the least first word of the runs but the heap's first */
     bool reading;
 };
 
@@ -69,13 +70,23 @@ static inline bool precedes(const uint64_t *left, const uint64_t *right, size_t 
     return false;
 }
 
+/* Intervals are the commonest records, and too short to be worth a call. */
+static inline uint64_t *copy_record(uint64_t *to, const uint64_t *from, size_t words)
+{
+    return words == 2 ? mempcpy(to, from, 2 * sizeof *to) : mempcpy(to, from, words * sizeof *to);
+}
+
 /* A merge sort that moves only the part of each pair of halves that overlaps. */
 static void sort_records(uint64_t *first, size_t count, size_t words, uint64_t *scratch)
 {
-    if (count < 2)
+    size_t in_order = 1;
+    while (in_order < count && !precedes(first + in_order * words, first + (in_order - 1) * words, words))
+        in_order++;
+    if (in_order >= count)
         return;
     uint64_t *right = first + count / 2 * words, *const end = first + count * words;
-    sort_records(first, count / 2, words, scratch);
+    if (in_order < count / 2)
+        sort_records(first, count / 2, words, scratch);
     sort_records(right, count - count / 2, words, scratch);
 
     uint64_t *to = right;
@@ -86,10 +97,10 @@ static void sort_records(uint64_t *first, size_t count, size_t words, uint64_t *
     const uint64_t *left = scratch, *left_end = mempcpy(scratch, to, (size_t)(right - to) * sizeof *to);
     while (left < left_end) {
         if (right < end && precedes(right, left, words)) {
-            to = mempcpy(to, right, words * sizeof *to);
+            to = copy_record(to, right, words);
             right += words;
         } else {
-            to = mempcpy(to, left, words * sizeof *to);
+            to = copy_record(to, left, words);
             left += words;
         }
     }
@@ -153,7 +164,7 @@ void sorter_add(struct sorter *sorter, const void *record)
         sorter->capacity = MIN(MAX(2 * sorter->capacity, FIRST_CAPACITY), sorter->batch_limit);
         sorter->batch = must(realloc(sorter->batch, sorter->capacity * size));
     }
-    memcpy(sorter->batch + sorter->count++ * sorter->words, record, size);
+    copy_record(sorter->batch + sorter->count++ * sorter->words, record, sorter->words);
 }
 
 static void run_advance(struct run *run, size_t words)
@@ -210,11 +221,18 @@ static void merge_start(struct sorter *sorter)
 static void merge_step(struct sorter *sorter)
 {
     struct run *heap = sorter->runs.items;
-    if (heap->cursor < heap->end)
+    const bool goes_on = heap->cursor < heap->end;
+    if (goes_on)
         run_advance(heap, sorter->words);
     else
         runs_swap(heap, &heap[--sorter->live_runs]);
-    heap_sift(sorter, 0);
+    /* Records that came nearly in order leave runs that hardly overlap. */
+    if (!goes_on || heap->record[0] >= sorter->rival) {
+        heap_sift(sorter, 0);
+        sorter->rival = UINT64_MAX;
+        for (size_t child = 1; child < MIN(sorter->live_runs, 3); child++)
+            sorter->rival = MIN(sorter->rival, heap[child].record[0]);
+    }
     /* Pages that have been read would otherwise count as this process's memory. */
     if (++sorter->taken % RECORDS_BETWEEN_TRIMS == 0 && sorter->mapping)
         madvise(sorter->mapping, sorter->file_size, MADV_DONTNEED);

@@ -18,6 +18,18 @@ struct agent_use {
     uint64_t allocated_bytes, freed_bytes;
 };
 
+/* Records in a row mostly name the same definitions. All zeros is right for id 0. */
+struct last_lookup {
+    uint64_t id, index;
+};
+
+static inline size_t look_up(struct last_lookup *last, const struct map *index_by_id, uint64_t id)
+{
+    if (unlikely(id != last->id))
+        *last = (struct last_lookup){id, map_get(index_by_id, id)};
+    return last->index;
+}
+
 /* One process's scan. The arrays are indexed like the process's definitions. */
 struct scan {
     struct summary *summary;
@@ -30,11 +42,12 @@ struct scan {
     ARRAY(struct recent_calls) recent;
     struct unfinished_ranges unfinished;
     uint64_t last_time;
+    struct last_lookup function, scope, agent;
 };
 
-static struct device *scan_device(const struct scan *scan, const struct trace_agent *agent)
+static struct device *scan_device(const struct scan *scan, size_t agent)
 {
-    return &scan->summary->devices.all.items[scan->agents[agent->index].device];
+    return &scan->summary->devices.all.items[scan->agents[agent].device];
 }
 
 static void extend_span(struct summary *summary, uint64_t start, uint64_t duration)
@@ -70,8 +83,9 @@ static void visit_call(void *context, const struct call_record *call)
 {
     struct scan *scan = context;
     extend_span(scan->summary, call->start, call->duration);
-    const struct trace_function *function = trace_function(scan->process, call->function);
-    statistics_add(&scan->functions[function->index], call->duration);
+    const size_t index = look_up(&scan->function, &scan->process->functions.index_by_id, call->function);
+    const struct trace_function *function = &scan->process->functions.all.items[index];
+    statistics_add(&scan->functions[index], call->duration);
     if (function->record.role == WAVETAP_CALL_SUBMITS)
         scan->summary->submit_ns += time_not_yet_counted(scan, call, false);
     else if (function->record.role == WAVETAP_CALL_WAITS)
@@ -82,11 +96,14 @@ static void visit_kernel(void *context, const struct kernel_record *kernel)
 {
     struct scan *scan = context;
     extend_span(scan->summary, kernel->start, kernel->duration);
-    statistics_add(&scan->symbols[trace_symbol(scan->process, kernel->symbol)->index], kernel->duration);
-    struct scope_use *scope = &scan->scopes[trace_scope(scan->process, kernel->scope)->index];
+    statistics_add(&scan->symbols[map_get(&scan->process->symbols.index_by_id, kernel->symbol)],
+                   kernel->duration);
+    struct scope_use *scope =
+        &scan->scopes[look_up(&scan->scope, &scan->process->scopes.index_by_id, kernel->scope)];
     scope->kernels++;
     scope->kernel_ns += kernel->duration;
-    struct device *device = scan_device(scan, trace_agent(scan->process, kernel->agent));
+    struct device *device =
+        scan_device(scan, look_up(&scan->agent, &scan->process->agents.index_by_id, kernel->agent));
     device->kernels++;
     device->kernel_ns += kernel->duration;
     coverage_add(&device->busy, kernel->start, kernel->duration);
@@ -109,7 +126,7 @@ static void visit_copy(void *context, const struct copy_record *copy)
     if (copy->direction == COPY_HOST_TO_HOST && agent->info.type != ROCPROFILER_AGENT_TYPE_GPU)
         return;
     scan->scopes[trace_scope(scan->process, copy->scope)->index].copy_ns += copy->duration;
-    struct device *device = scan_device(scan, agent);
+    struct device *device = scan_device(scan, agent->index);
     device->copies++;
     device->copy_ns += copy->duration;
     coverage_add(&device->busy, copy->start, copy->duration);
@@ -130,8 +147,8 @@ static void visit_allocation(void *context, const struct allocation_record *allo
         use->freed_bytes += change.bytes;
     } else {
         use->allocated_bytes += change.bytes;
-        scan_device(scan, agent)->allocations++;
-        scan_device(scan, agent)->allocated_bytes += change.bytes;
+        scan_device(scan, agent->index)->allocations++;
+        scan_device(scan, agent->index)->allocated_bytes += change.bytes;
     }
 }
 

@@ -1,0 +1,1 @@
+add_unit_test(analysis test_analysis.c LIBRARIES wt_analysis)
