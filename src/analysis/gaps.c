@@ -53,6 +53,15 @@ void gaps_add_process(struct gaps *gaps, const struct trace_process *process,
     }
 }
 
+void gaps_add_ranks(struct gaps *gaps, const struct ranks *ranks)
+{
+    char *absent = ranks_absent(ranks);
+    if (absent)
+        gaps_add(gaps, GAP_NOTE, "of the job's %" PRIu32 " ranks, nothing was recorded here from: %s",
+                 ranks->expected, absent);
+    free(absent);
+}
+
 static void count_losses(struct gaps *gaps, const trace_process_list *logs)
 {
     array_for_each(log, logs) {

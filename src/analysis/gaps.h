@@ -1,6 +1,7 @@
 /* What a trace lacks, in the words that every report and export uses. All zeros is an empty list. */
 #pragma once
 
+#include "analysis/ranks.h"
 #include "base/array.h"
 #include "base/intern.h"
 #include "base/macros.h"
@@ -34,6 +35,7 @@ struct unfinished_ranges {
 /* Call for each process once it has been scanned, and then gaps_finish. */
 void gaps_add_process(struct gaps *gaps, const struct trace_process *process,
                       const struct unfinished_ranges *unfinished);
+void gaps_add_ranks(struct gaps *gaps, const struct ranks *ranks);
 void gaps_finish(struct gaps *gaps, const struct trace *trace, bool has_events);
 
 /* Gives the text, which lasts as long as the list. */

@@ -278,6 +278,7 @@ static void summary_finish(struct summary *summary)
     array_for_each(row, &summary->kernels.rows)
         row->counted = kernel_counters_find(&summary->counters, row->name);
     kernel_counters_finish(&summary->counters, &summary->gaps);
+    gaps_add_ranks(&summary->gaps, &summary->ranks);
     gaps_finish(&summary->gaps, summary->trace, summary->has_records);
 }
 
@@ -292,6 +293,10 @@ struct summary *summary_create(struct trace *trace, const struct scan_listener *
     for (size_t i = 0; i < COUNT_OF(allocation_names); i++)
         tally_reach(&summary->allocations, allocation_names[i].label);
 
+    if (ranks_study(&summary->ranks, trace, error) < 0) {
+        summary_free(summary);
+        return NULL;
+    }
     array_for_each(process, &trace->processes) {
         if (summary_add_process(summary, process, listener, error) < 0) {
             summary_free(summary);
@@ -312,5 +317,6 @@ void summary_free(struct summary *summary)
     devices_free(&summary->devices);
     kernel_counters_free(&summary->counters);
     gaps_free(&summary->gaps);
+    ranks_free(&summary->ranks);
     free(summary);
 }

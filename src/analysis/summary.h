@@ -4,6 +4,7 @@
 #include "analysis/devices.h"
 #include "analysis/gaps.h"
 #include "analysis/kernel_counters.h"
+#include "analysis/ranks.h"
 #include "analysis/tally.h"
 
 struct summary {
@@ -18,6 +19,7 @@ struct summary {
     struct kernel_counters counters;
     struct devices devices;
     struct gaps gaps;
+    struct ranks ranks;
 };
 
 /* Called often during a scan, which advances trace.scanned_bytes. */

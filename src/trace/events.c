@@ -16,7 +16,7 @@ struct scan {
     struct trace_window window;
     ARRAY(struct half_range) halves;
     struct map half_by_correlation;
-    uint64_t last_time;
+    uint64_t last_time, clock_shift;
     bool out_of_memory;
 };
 
@@ -74,7 +74,16 @@ static void note_last_time(struct scan *scan, const struct record_history *lates
         latest->range_close.end,
     };
     for (size_t i = 0; i < COUNT_OF(times); i++)
-        scan->last_time = MAX(scan->last_time, times[i]);
+        if (times[i] != scan->clock_shift)
+            scan->last_time = MAX(scan->last_time, times[i]);
+}
+
+/* A field is the sum of its differences, so one that starts at the shift comes out shifted, at no cost. */
+static void shift_times(struct record_history *records, uint64_t shift)
+{
+    records->call.start = records->kernel.start = records->copy.start = shift;
+    records->allocation.start = records->scratch.start = shift;
+    records->range_open.start = records->range_close.end = shift;
 }
 
 static bool scan_chunk(struct scan *scan, const struct log_file *file)
@@ -82,6 +91,7 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
     const struct trace_visitor visitor = *scan->visitor;
     const struct trace_window window = scan->window;
     struct decoder decoder = decoder_start(file);
+    shift_times(&decoder.records, scan->clock_shift);
     const struct record_history *records = &decoder.records;
     for (unsigned kind; !scan->out_of_memory && (kind = decoder_next(&decoder));) {
         if (kind == RECORD_KERNEL && visitor.kernel && IN_WINDOW(records->kernel))
@@ -127,7 +137,7 @@ int trace_scan(struct trace *trace, struct trace_process *process, const struct 
     if (!file)
         return -1;
 
-    struct scan scan = {visitor, trace->window, .last_time = process->end};
+    struct scan scan = {visitor, trace->window, .last_time = process->end, (uint64_t)process->clock_shift};
     const uint64_t scanned_before = trace->scanned_bytes;
     while (!scan.out_of_memory && log_file_next(file, CHUNK_OF_EVENTS)) {
         file->chunks_bad += !scan_chunk(&scan, file);

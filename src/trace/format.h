@@ -63,7 +63,8 @@ struct log_header {
     _Atomic uint64_t dropped;
     _Atomic int32_t write_errno; /* why a chunk could not be had */
 
-    uint8_t reserved[180];
+    uint32_t rank_plus_one, rank_count; /* in a parallel job; 0 if unknown */
+    uint8_t reserved[172];
     char host[256];
     char command[3584]; /* its words, separated by spaces */
 };

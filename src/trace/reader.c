@@ -46,6 +46,8 @@ static bool add_readable(struct trace *trace, const char *path, struct log_file 
     process->start = header->start;
     process->end = header->end;
     process->epoch_offset = header->epoch_offset;
+    if (header->rank_plus_one && header->rank_plus_one <= (header->rank_count ?: MAX_RANKS))
+        process->rank = (struct rank){true, header->rank_plus_one - 1, header->rank_count};
     process->ending = ending_of(file);
     process->dropped = header->dropped;
     trace->size += (uint64_t)file->size;
@@ -148,6 +150,20 @@ void trace_close(struct trace *trace)
     array_free(&trace->missing);
     free(trace->path);
     free(trace);
+}
+
+void trace_process_set_clock_shift(struct trace_process *process, int64_t shift)
+{
+    const uint64_t step = (uint64_t)shift - (uint64_t)process->clock_shift;
+    process->clock_shift = shift;
+    process->epoch_offset = (int64_t)((uint64_t)process->epoch_offset - step);
+    process->start += step;
+    process->end += process->end ? step : 0;
+    process->outcome.start += step;
+    array_for_each(note, &process->notes)
+        note->record.time += step;
+    array_for_each(code_object, &process->code_objects.all)
+        code_object->record.time += step;
 }
 
 bool trace_process_is_complete(const struct trace_process *process)

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "base/rank.h"
 #include "trace/records.h"
 
 #include <rocprofiler-sdk/agent.h>
@@ -82,6 +83,8 @@ struct trace_process {
     char *command, *host;
     uint64_t start, end;  /* `end` is 0 unless it EXITED or was REPLACED */
     int64_t epoch_offset; /* added to a time, gives nanoseconds since 1970 */
+    int64_t clock_shift;  /* has been added to all its times, to put several hosts on one clock */
+    struct rank rank;
     enum trace_ending ending;
     uint64_t dropped;        /* records that were issued and are not here */
     uint64_t damaged_chunks; /* final only after trace_scan */
@@ -160,6 +163,9 @@ void trace_close(struct trace *trace);
 /* Streams one log's events. May be repeated, and gives the same events each time unless it is RUNNING. */
 int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
                struct error *error);
+
+/* Replaces the shift of the log's times, both those held and those that scans yield. */
+void trace_process_set_clock_shift(struct trace_process *process, int64_t shift);
 
 /* Whether the log ended properly and lacks nothing. Final only after trace_scan. */
 bool trace_process_is_complete(const struct trace_process *process);

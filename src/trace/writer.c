@@ -1,6 +1,7 @@
 #include "trace/writer.h"
 
 #include "base/clock.h"
+#include "base/rank.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,6 +59,9 @@ static void header_fill(struct log_header *header, enum log_role role, const cha
     header->parent_pid = (uint32_t)getppid();
     header->start = clock_now();
     header->epoch_offset = (int64_t)(clock_read(CLOCK_REALTIME) - header->start);
+    const struct rank rank = rank_find();
+    header->rank_plus_one = rank.is_known + rank.number;
+    header->rank_count = rank.count;
     gethostname(header->host, sizeof header->host - 1);
     snprintf(header->command, sizeof header->command, "%s", command);
     atomic_signal_fence(memory_order_release);

@@ -21,7 +21,7 @@ FIELDS = {
     "range_open": "correlation start scope parent style thread",
     "range_close": "correlation end",
     "agent": "id type node number",
-    "log": "role pid ending dropped start end",
+    "log": "role pid ending dropped start end rank_plus_one rank_count host epoch_offset",
 }
 HOST, GPU, OTHER_GPU = 1, 2, 3
 OTHER, SUBMITS, WAITS = 0, 1, 2
@@ -48,9 +48,11 @@ class TraceBuilder:
         if duration is not None:
             self.put("outcome", duration=duration, wait_status=wait_status)
 
-    def process(self, pid=7, command="./app", cut=False, dropped=0, end=0):
+    def process(self, pid=7, command="./app", cut=False, dropped=0, end=0, **place):
         self.pid, self.ids = pid, {}
-        self.put("log", command, pid=pid, ending=int(not cut), dropped=dropped, start=pid, end=end)
+        self.put(
+            "log", command, pid=pid, ending=int(not cut), dropped=dropped, end=end, **{"start": pid, **place}
+        )
         self.put("agent", "Test CPU", id=HOST, type=1)
         self.put("agent", "Test GPU", id=GPU, type=2, node=2)
         self.put("agent", "Test GPU", id=OTHER_GPU, type=2, node=3, number=1)

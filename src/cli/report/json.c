@@ -1,5 +1,6 @@
 #include "base/json_writer.h"
 #include "base/must.h"
+#include "cli/report/job.h"
 #include "cli/report/report.h"
 
 #include <sys/wait.h>
@@ -98,6 +99,7 @@ static void put_processes(struct json_writer *json, const struct trace *trace)
         json_put_unsigned(json, "parent_pid", process->parent_pid);
         json_put_string(json, "command", process->command);
         json_put_string(json, "host", process->host);
+        put_if_known(json, "rank", process->rank.is_known, process->rank.number);
         json_put_bool(json, "complete", trace_process_is_complete(process));
         json_put_string(json, "ending", ending_name(process));
         json_put_unsigned(json, "dropped", process->dropped);
@@ -163,6 +165,7 @@ int report_print_json(const struct summary *summary, size_t top, int descriptor,
     report_put_gaps(json, &summary->gaps);
     put_runs(json, summary->trace);
     put_processes(json, summary->trace);
+    job_put_json(json, &summary->ranks);
     put_devices(json, &summary->devices);
     put_tally(json, "kernels", &summary->kernels, top, put_kernel_details);
     put_tally(json, "copies", &summary->copies, top, put_bytes);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "analysis/short_names.h"
 #include "base/must.h"
+#include "cli/report/job.h"
 #include "cli/report/report.h"
 #include "cli/table.h"
 
@@ -387,6 +388,7 @@ void report_print_text(const struct summary *summary, const struct report_option
                         .is_terminal = isatty(fileno(stream))};
     page.shows_spread = !options->brief && (page.width >= WIDTH_FOR_SPREAD || options->full_names);
     print_run(&page);
+    job_print_lines(&summary->ranks, stream);
     print_processes(&page);
     print_devices(&page);
     print_kernels(&page);

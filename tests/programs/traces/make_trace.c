@@ -37,7 +37,7 @@ static void log_finish(void)
     log_detach(&current);
 }
 
-/* Numbers: role, pid, ending, dropped, start, end. */
+/* Numbers: role, pid, ending, dropped, start, end, rank + 1, rank count, host, epoch offset. */
 static void log_start(const char *folder, const struct line *line)
 {
     struct error error;
@@ -51,7 +51,11 @@ static void log_start(const char *folder, const struct line *line)
     current.header->dropped = line->numbers[3];
     current.header->start = line->numbers[4];
     current.header->end = line->numbers[5];
-    current.header->epoch_offset = 0;
+    current.header->rank_plus_one = line->numbers[6];
+    current.header->rank_count = line->numbers[7];
+    if (line->numbers[8])
+        snprintf(current.header->host, sizeof current.header->host, "node%u", (unsigned)line->numbers[8]);
+    current.header->epoch_offset = (int64_t)line->numbers[9];
     definitions = (struct writer){.log = &current, .content = CHUNK_OF_DEFINITIONS};
     events = (struct writer){.log = &current, .content = CHUNK_OF_EVENTS};
 }
