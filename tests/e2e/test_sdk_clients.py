@@ -1,5 +1,6 @@
 """The call sequences of outside tools, as tests/programs/clients restates them."""
 
+import pytest
 from harness import BUILD, PROGRAMS, execute
 
 SDK = BUILD / "lib" / "librocprofiler-sdk.so"
@@ -20,3 +21,15 @@ def test_proton():
     assert output("proton", SDK) == [
         f"{total} kernels in {scopes} scopes" for scopes, total in enumerate([1000, 3000, 6000], 1)
     ]
+
+
+def test_caliper():
+    assert output("caliper") == [
+        "setup: 1 allocations, 2 kernels, 2 counted",
+        "solve: 0 allocations, 9 kernels, 9 counted",
+    ]
+
+
+@pytest.mark.parametrize(("mode", "readings"), [("device", 1), ("dispatch", 7)])
+def test_papi(mode, readings):
+    assert output("papi", SDK, mode, WAVETAP_CPU_AS_GPU=1) == [f"{readings} readings, time passed"]

@@ -1,6 +1,7 @@
 #include "backends/opencl/opencl_work.h"
 
 #include "backends/agents.h"
+#include "backends/dispatch_counting.h"
 #include "base/clock.h"
 
 #include <stdlib.h>
@@ -132,6 +133,9 @@ void opencl_work_waited(struct queue *queue, cl_event event, uint64_t since)
     for (; work && !work->done_by && work->call_end <= since; work = work->previous)
         work->done_by = now;
     pthread_mutex_unlock(&queue->backlog.lock);
+    /* A tool that takes counters by callback has no buffer to flush, and reads its totals after a wait. */
+    if (counting_configured())
+        opencl_work_settle(queue);
 }
 
 /* --- Reporting --- */

@@ -77,6 +77,7 @@ int initialize(rocprofiler_client_finalize_t, void *)
         if (*name != "hipGetDevice")
             wanted.push_back(operation);
     }
+    require(wanted.size() == ROCPROFILER_HIP_RUNTIME_API_ID_LAST - 1);
     ok(rocprofiler_create_context(&context));
     ok(rocprofiler_configure_callback_tracing_service(context, hip, wanted.data(), wanted.size(), on_call,
                                                       nullptr));
