@@ -3,6 +3,6 @@ add_module(trace_writer writer.c)
 target_link_libraries(wt_trace_writer PUBLIC wt_base)
 
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-add_module(trace log_file.c reader.c definitions.c events.c pack.c)
+add_module(trace log_file.c reader.c definitions.c events.c pack.c earlier.c trim.c)
 target_link_libraries(wt_trace PUBLIC wt_trace_writer PkgConfig::ZSTD)
 target_link_libraries(wt_command_modules INTERFACE wt_trace)

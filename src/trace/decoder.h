@@ -62,3 +62,20 @@ static ALWAYS_INLINE unsigned decoder_next(struct decoder *decoder)
     decoder->cursor = cursor + decoder->blob_size;
     return kind;
 }
+
+/* A kind that has had no record holds the time `unset`. */
+static inline uint64_t record_history_last_time(const struct record_history *latest, uint64_t unset)
+{
+    const uint64_t times[] = {
+        latest->call.start + latest->call.duration,
+        latest->kernel.start + latest->kernel.duration,
+        latest->copy.start + latest->copy.duration,
+        latest->allocation.start + latest->allocation.duration,
+        latest->range_open.start,
+        latest->range_close.end,
+    };
+    uint64_t last = 0;
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        last = times[i] > last && times[i] != unset ? times[i] : last;
+    return last;
+}

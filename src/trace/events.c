@@ -1,21 +1,14 @@
 /* Streams a log's events to a visitor, joining the two ends of each range. */
 #include "trace/decoder.h"
+#include "trace/earlier.h"
 #include "trace/reader.h"
 
 #include <sys/param.h>
 
-/* Either end of a range may be read first, since another thread's chunk may hold the close. */
-struct half_range {
-    struct range_open_record open;
-    uint64_t end;
-    bool has_open;
-};
-
 struct scan {
     const struct trace_visitor *visitor;
     struct trace_window window;
-    ARRAY(struct half_range) halves;
-    struct map half_by_correlation;
+    struct range_halves halves;
     uint64_t last_time, clock_shift;
     bool out_of_memory;
 };
@@ -36,46 +29,25 @@ static void visit_range(struct scan *scan, const struct range_open_record *open,
         scan->visitor->range(scan->visitor->context, &range);
 }
 
-static void remove_half(struct scan *scan, size_t index)
-{
-    struct half_range *halves = scan->halves.items;
-    map_take(&scan->half_by_correlation, halves[index].open.correlation);
-    if (index != --scan->halves.count) {
-        halves[index] = halves[scan->halves.count];
-        *map_find(&scan->half_by_correlation, halves[index].open.correlation) = index;
-    }
-}
-
 static void join_half(struct scan *scan, struct half_range half)
 {
-    half.open.correlation &= INT64_MAX; /* a damaged one may not be a valid key */
-    const uint64_t *index = map_find(&scan->half_by_correlation, half.open.correlation);
-    if (index) {
-        const struct half_range *other = &scan->halves.items[*index];
-        if (half.has_open != other->has_open)
-            visit_range(scan, half.has_open ? &half.open : &other->open, MAX(half.end, other->end), false);
-        remove_half(scan, *index);
-    } else if (array_push(&scan->halves) &&
-               map_set(&scan->half_by_correlation, half.open.correlation, scan->halves.count - 1)) {
-        scan->halves.items[scan->halves.count - 1] = half;
-    } else {
-        scan->out_of_memory = true;
-    }
+    const enum joining joining = range_halves_join(&scan->halves, &half);
+    if (joining == RANGE_WHOLE)
+        visit_range(scan, &half.open, half.end, false);
+    scan->out_of_memory |= joining == RANGE_NO_MEMORY;
 }
 
-static void note_last_time(struct scan *scan, const struct record_history *latest)
+/* Takes over the ranges that began in events which --keep has discarded. */
+static void resume_ranges(struct scan *scan, const char *log_path)
 {
-    const uint64_t times[] = {
-        latest->call.start + latest->call.duration,
-        latest->kernel.start + latest->kernel.duration,
-        latest->copy.start + latest->copy.duration,
-        latest->allocation.start + latest->allocation.duration,
-        latest->range_open.start,
-        latest->range_close.end,
-    };
-    for (size_t i = 0; i < COUNT_OF(times); i++)
-        if (times[i] != scan->clock_shift)
-            scan->last_time = MAX(scan->last_time, times[i]);
+    struct earlier earlier = {0};
+    earlier_load(&earlier, log_path);
+    array_for_each(half, &earlier.halves.all) {
+        half->open.start += scan->clock_shift;
+        half->end += half->has_open ? 0 : scan->clock_shift;
+        join_half(scan, *half);
+    }
+    earlier_free(&earlier);
 }
 
 /* A field is the sum of its differences, so one that starts at the shift comes out shifted, at no cost. */
@@ -116,7 +88,7 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
                       (struct half_range){{records->range_close.correlation}, records->range_close.end});
     }
     if (!decoder.failed)
-        note_last_time(scan, records);
+        scan->last_time = MAX(scan->last_time, record_history_last_time(records, scan->clock_shift));
     return !decoder.failed;
 }
 
@@ -139,6 +111,8 @@ int trace_scan(struct trace *trace, struct trace_process *process, const struct 
 
     struct scan scan = {visitor, trace->window, .last_time = process->end, (uint64_t)process->clock_shift};
     const uint64_t scanned_before = trace->scanned_bytes;
+    if (process->is_trimmed && visitor->range)
+        resume_ranges(&scan, process->path);
     while (!scan.out_of_memory && log_file_next(file, CHUNK_OF_EVENTS)) {
         file->chunks_bad += !scan_chunk(&scan, file);
         trace->scanned_bytes = scanned_before + (uint64_t)file->position;
@@ -149,12 +123,11 @@ int trace_scan(struct trace *trace, struct trace_process *process, const struct 
     process->damaged_chunks = process->damaged_definition_chunks + log_file_missing(file);
     log_file_close(file);
 
-    array_sort(&scan.halves, compare_unfinished);
-    array_for_each(half, &scan.halves) {
+    array_sort(&scan.halves.all, compare_unfinished);
+    array_for_each(half, &scan.halves.all) {
         if (half->has_open)
             visit_range(&scan, &half->open, scan.last_time, true);
     }
-    array_free(&scan.halves);
-    map_free(&scan.half_by_correlation);
+    range_halves_free(&scan.halves);
     return scan.out_of_memory ? error_set(error, "out of memory") : 0;
 }

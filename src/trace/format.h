@@ -31,6 +31,8 @@
 
 #define TRACE_SUFFIX ".wavetap"
 #define LOG_SUFFIX ".log"
+#define EARLIER_SUFFIX ".earlier" /* after a log's name: what its discarded chunks held; see earlier.h */
+#define PAUSE_FILE "paused"       /* in the folder of a job that `wavetap start` and `stop` control */
 #define LOG_MAGIC "wavetap\n"
 
 enum {
@@ -45,7 +47,7 @@ enum {
 };
 
 enum log_role { LOG_OF_PROGRAM, LOG_OF_LAUNCHER };
-enum log_ending { LOG_UNENDED, LOG_EXITED, LOG_REPLACED };
+enum log_ending { LOG_UNENDED, LOG_EXITED, LOG_REPLACED, LOG_COPIED_WHILE_RUNNING };
 
 struct log_header {
     char magic[8];
@@ -64,7 +66,10 @@ struct log_header {
     _Atomic int32_t write_errno; /* why a chunk could not be had */
 
     uint32_t rank_plus_one, rank_count; /* in a parallel job; 0 if unknown */
-    uint8_t reserved[172];
+    _Atomic uint32_t paused; /* it has obeyed PAUSE_FILE */
+
+    uint32_t discarded_chunks; /* of chunk_count, those that the launcher has made into holes for --keep */
+    uint8_t reserved[164];
     char host[256];
     char command[3584]; /* its words, separated by spaces */
 };

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -100,6 +101,13 @@ static void skip_to_magic(struct log_file *file)
     file->position += found ? found - file->packed : WINDOW - (off_t)sizeof magic;
 }
 
+/* A long job under --keep leaves terabytes of them. */
+static void skip_holes(struct log_file *file)
+{
+    const off_t next = file->position + CHUNK_SIZE, data = lseek(file->descriptor, next, SEEK_DATA);
+    file->position = data > next ? data - (data - next) % CHUNK_SIZE : next;
+}
+
 static bool load_records(struct log_file *file, const struct chunk_head *head, off_t offset)
 {
     if (file->header.packed)
@@ -120,7 +128,7 @@ bool log_file_next(struct log_file *file, int content)
             if (file->header.packed)
                 skip_to_magic(file);
             else
-                file->position += CHUNK_SIZE;
+                skip_holes(file);
             continue;
         }
         file->position = body + (file->header.packed ? head.packed_size : CHUNK_CAPACITY);
@@ -132,6 +140,7 @@ bool log_file_next(struct log_file *file, int content)
             continue;
         }
         file->content = head.content;
+        file->is_sealed = head.checksum;
         file->used = head.used;
         memset(file->records + file->used, 0, CHUNK_PADDING);
         return true;
@@ -141,7 +150,10 @@ bool log_file_next(struct log_file *file, int content)
 
 uint64_t log_file_missing(const struct log_file *file)
 {
-    const uint32_t expected = file->header.chunk_count;
+    /* More may have been discarded since the header was read. */
+    uint32_t discarded = file->header.discarded_chunks;
+    read_at(file, &discarded, sizeof discarded, offsetof(struct log_header, discarded_chunks));
+    const uint32_t expected = file->header.chunk_count - MIN(discarded, file->header.chunk_count);
     return (uint64_t)file->chunks_bad + (expected > file->chunks_found ? expected - file->chunks_found : 0);
 }
 

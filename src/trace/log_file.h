@@ -21,6 +21,7 @@ struct log_file {
 
     /* The current chunk. */
     enum chunk_content content;
+    bool is_sealed; /* its writer has left it */
     size_t used;
     uint8_t records[CHUNK_SIZE + CHUNK_PADDING];
     uint8_t packed[ZSTD_COMPRESSBOUND(CHUNK_SIZE)];

@@ -1,15 +1,19 @@
 #include "trace/pack.h"
 
 #include "base/output.h"
-#include "trace/log_file.h"
+#include "trace/earlier.h"
+#include "trace/trim.h"
 
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 struct packer {
     ZSTD_CCtx *zstd;
     void (*progress)(void *context, double share);
     void *context;
+    const char *destination; /* of a copy */
 };
 
 /* Some file systems have no locks, and replacing a log under its writer would lose the rest of it. */
@@ -24,10 +28,11 @@ static bool may_still_be_written(const struct log_file *file)
     return strcmp(host, file->header.host) != 0 || kill((pid_t)file->header.pid, 0) == 0;
 }
 
-static int pack_chunks(struct packer *packer, struct log_file *file, struct output *out, struct error *error)
+static int pack_chunks(struct packer *packer, struct log_file *file, int content, struct output *out,
+                       struct error *error)
 {
     enum { LEVEL = 1 }; /* times are noise, so higher levels gain little */
-    while (log_file_next(file, ANY_CONTENT)) {
+    while (log_file_next(file, content)) {
         const size_t size = ZSTD_compressCCtx(packer->zstd, file->packed, sizeof file->packed, file->records,
                                               file->used, LEVEL);
         if (ZSTD_isError(size))
@@ -43,17 +48,22 @@ static int pack_chunks(struct packer *packer, struct log_file *file, struct outp
     return 0;
 }
 
-static int pack_file(struct packer *packer, struct log_file *file, const char *path, struct error *error)
+static struct output *packed_create(const char *path, struct log_header header, struct error *error)
 {
     struct output *out = output_create(path, error);
-    if (!out)
-        return -1;
-    struct log_header header = file->header;
     header.packed = true;
     header.checksum = log_header_checksum(&header);
-    output_write(out, &header, sizeof header);
+    if (out)
+        output_write(out, &header, sizeof header);
+    return out;
+}
 
-    const int status = pack_chunks(packer, file, out, error);
+static int pack_file(struct packer *packer, struct log_file *file, const char *path, struct error *error)
+{
+    struct output *out = packed_create(path, file->header, error);
+    if (!out)
+        return -1;
+    const int status = pack_chunks(packer, file, ANY_CONTENT, out, error);
     if (status < 0 || log_file_missing(file)) { /* damage is kept, so that it is reported */
         output_abandon(out);
         return status;
@@ -72,14 +82,68 @@ static int pack_log(const char *path, void *packer, struct error *error)
     return status;
 }
 
+/* Events first, so that the copy has every definition that they use. Chunks that fail their check are left
+ * out, and the header's count then shows the damage. */
+static int copy_chunks(struct packer *packer, struct log_file *file, const char *path, const char *copy,
+                       struct error *error)
+{
+    struct log_header header = file->header;
+    if (file->in_use && header.ending == LOG_UNENDED)
+        header.ending = LOG_COPIED_WHILE_RUNNING;
+    struct output *out = packed_create(copy, header, error);
+    struct log_file *later = out && pack_chunks(packer, file, CHUNK_OF_EVENTS, out, error) == 0
+                                 ? log_file_open(path, NULL, error)
+                                 : NULL;
+    const bool copied = later && pack_chunks(packer, later, CHUNK_OF_DEFINITIONS, out, error) == 0;
+    if (later)
+        log_file_close(later);
+    if (!copied)
+        output_abandon(out);
+    return copied ? output_close(out, error) : -1;
+}
+
+static int copy_log(const char *path, void *context, struct error *error)
+{
+    struct packer *packer = context;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s%s", packer->destination, strrchr(path, '/'));
+    struct log_file *file = log_file_open(path, NULL, error);
+    if (!file) { /* an empty log tells the reader that a process is missing */
+        struct output *empty = output_create(copy, error);
+        return empty ? output_close(empty, error) : -1;
+    }
+    struct earlier earlier = {0};
+    int status = copy_chunks(packer, file, path, copy, error);
+    if (status == 0 && file->header.discarded_chunks && earlier_load(&earlier, path))
+        status = earlier_store(&earlier, copy, error);
+    earlier_free(&earlier);
+    log_file_close(file);
+    return status;
+}
+
+static int pack_each(const char *folder, int (*pack)(const char *path, void *packer, struct error *error),
+                     struct packer packer, struct error *error)
+{
+    const int hold = trace_hold(folder, error);
+    if (hold < 0)
+        return -1;
+    packer.zstd = ZSTD_createCCtx();
+    const int status =
+        packer.zstd ? logs_visit(folder, pack, &packer, error) : error_set(error, "out of memory");
+    ZSTD_freeCCtx(packer.zstd);
+    close(hold);
+    return status;
+}
+
 int trace_pack(const char *folder, void (*progress)(void *context, double share), void *context,
                struct error *error)
 {
-    struct packer packer = {ZSTD_createCCtx(), progress, context};
-    const int status =
-        packer.zstd ? logs_visit(folder, pack_log, &packer, error) : error_set(error, "out of memory");
-    ZSTD_freeCCtx(packer.zstd);
-    return status;
+    return pack_each(folder, pack_log, (struct packer){.progress = progress, .context = context}, error);
+}
+
+int trace_copy(const char *folder, const char *destination, struct error *error)
+{
+    return pack_each(folder, copy_log, (struct packer){.destination = destination}, error);
 }
 
 static int note_use(const char *path, void *in_use, struct error *error)

@@ -1,6 +1,7 @@
 #include "trace/reader.h"
 
 #include "trace/definitions.h"
+#include "trace/earlier.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +17,7 @@ static enum trace_ending ending_of(const struct log_file *file)
 {
     if (file->header.ending == LOG_EXITED)
         return TRACE_EXITED;
-    if (file->in_use)
+    if (file->in_use || file->header.ending == LOG_COPIED_WHILE_RUNNING)
         return TRACE_RUNNING;
     return file->header.ending == LOG_REPLACED ? TRACE_REPLACED : TRACE_CUT;
 }
@@ -32,6 +33,15 @@ static struct trace_process *add_process(trace_process_list *list, const char *p
     process->host = strdup(host);
     return process->path && process->command && process->host && definitions_add_stand_ins(process) ? process
                                                                                                     : NULL;
+}
+
+static const char *trimming_note(const char *path)
+{
+    struct earlier earlier = {0};
+    const bool has_totals = earlier_load(&earlier, path);
+    earlier_free(&earlier);
+    return has_totals ? "--keep discarded the older events; only the whole job's totals count them"
+                      : "--keep discarded the older events, and their totals are missing or damaged";
 }
 
 static bool add_readable(struct trace *trace, const char *path, struct log_file *file)
@@ -50,8 +60,12 @@ static bool add_readable(struct trace *trace, const char *path, struct log_file 
         process->rank = (struct rank){true, header->rank_plus_one - 1, header->rank_count};
     process->ending = ending_of(file);
     process->dropped = header->dropped;
+    process->is_trimmed = header->discarded_chunks;
     trace->size += (uint64_t)file->size;
     if (!definitions_load(process, file))
+        return false;
+
+    if (process->is_trimmed && !definitions_add_note(process, trimming_note(path)))
         return false;
 
     /* The writer had no room to put this in a note of its own. */

@@ -89,6 +89,7 @@ struct trace_process {
     uint64_t dropped;        /* records that were issued and are not here */
     uint64_t damaged_chunks; /* final only after trace_scan */
     uint64_t damaged_definition_chunks;
+    bool is_trimmed; /* --keep has discarded its oldest events; see earlier.h */
     bool unreadable; /* a note says why */
 
     TRACE_TABLE(struct trace_agent) agents;

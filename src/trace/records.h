@@ -134,6 +134,11 @@ static inline double count_value(const struct count_record *count)
         .real;
 }
 
+/* Stands for all the discarded events of one `kind` and one symbol, function, direction or scope (`id`). */
+struct total_record {
+    uint64_t kind, id, count, duration, shortest, longest, bytes;
+};
+
 /* KIND(number, CONSTANT, name): the record is struct name_record. */
 #define TRACE_DEFINITION_KINDS(KIND)  \
     KIND(1, AGENT, agent)             \
@@ -147,6 +152,7 @@ static inline double count_value(const struct count_record *count)
     KIND(16, COUNTER, counter)
 
 #define TRACE_EVENT_KINDS(KIND)        \
+    KIND(32, TOTAL, total)             \
     KIND(9, CALL, call)                \
     KIND(10, KERNEL, kernel)           \
     KIND(11, COPY, copy)               \

@@ -1,6 +1,7 @@
 #include "cli/export/cuts.h"
 
 #include "base/must.h"
+#include "cli/quantity.h"
 #include "cli/table.h"
 
 #include <ctype.h>
@@ -9,39 +10,15 @@
 /* Each piece takes a pass over the trace, so their number is limited. */
 enum { MOST_PIECES = 99, MOST_BORDERS = 1 << 16 };
 
-struct unit {
-    const char *names; /* each between spaces */
-    long double size;
-};
-
-/* A decimal number times its unit, or -1. A long double holds every 64-bit number. */
-static long double read_quantity(const char *text, const struct unit *units, size_t count)
-{
-    char *end, name[16];
-    const long double number = strtold(text, &end);
-    if (end == text || end != text + strspn(text, "0123456789."))
-        return -1;
-    snprintf(name, sizeof name, " %s ", end + strspn(end, " "));
-    for (size_t i = 0; i < count; i++)
-        if (strcasestr(units[i].names, name))
-            return fminl(roundl(number * units[i].size), UINT64_MAX);
-    return -1;
-}
-
 static int read_time(const char *option, const char *text, const struct interval *span, uint64_t *time,
                      struct error *error)
 {
-    const struct unit units[] = {{" ns nsec ", 1},
-                                 {" us µs usec ", 1e3L},
-                                 {" ms msec ", 1e6L},
-                                 {" s sec ", 1e9L},
-                                 {" min ", 60e9L},
-                                 {" h hour ", 3600e9L},
-                                 {" % ", (span->end - span->start + 1) / 100.0L}};
+    const struct unit percent = {" % ", (span->end - span->start + 1) / 100.0L}, plain = {"  ", 1};
     const bool is_timestamp = *text == '@';
-    const long double offset = is_timestamp             ? read_quantity(text + 1, &(struct unit){"  ", 1}, 1)
-                               : strcmp(text, "0") == 0 ? 0
-                                                        : read_quantity(text, units, COUNT_OF(units));
+    const long double offset = is_timestamp ? quantity_read(text + 1, &plain, 1)
+                               : strcmp(text, "0") == 0
+                                   ? 0
+                                   : fmaxl(quantity_ns(text), quantity_read(text, &percent, 1));
     if (offset < 0)
         return error_set(error, "%s takes a time such as 1.5s, 200ms, 40%% or @TIMESTAMP, not '%s'", option,
                          text);
@@ -68,11 +45,7 @@ int cuts_read_window(const struct export_request *request, const struct interval
 
 int cuts_read_size(const struct export_request *request, uint64_t *size, struct error *error)
 {
-    static const struct unit units[] = {{" B  ", 1},       {" kB k ", 1e3L},   {" KiB ", 1 << 10},
-                                        {" MB M ", 1e6L},  {" MiB ", 1 << 20}, {" GB G ", 1e9L},
-                                        {" GiB ", 1 << 30}};
-    const long double bytes =
-        request->max_size ? read_quantity(request->max_size, units, COUNT_OF(units)) : 0;
+    const long double bytes = request->max_size ? quantity_bytes(request->max_size) : 0;
     if (request->max_size && bytes < 1)
         return error_set(error, "--max-size takes a size such as 500MB or 2GiB, not '%s'", request->max_size);
     *size = (uint64_t)bytes;

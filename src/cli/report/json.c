@@ -1,3 +1,4 @@
+#include "analysis/whole_job.h"
 #include "base/json_writer.h"
 #include "base/must.h"
 #include "cli/report/job.h"
@@ -52,6 +53,14 @@ static void put_range_details(struct json_writer *json, const struct tally_row *
     json_put_unsigned(json, "unfinished", row->range.unfinished);
 }
 
+static void put_durations(struct json_writer *json, const struct tally_row *row)
+{
+    json_put_unsigned(json, "total_ns", row->total_ns);
+    json_put_unsigned(json, "min_ns", row->time.min);
+    json_put_unsigned(json, "max_ns", row->time.max);
+    json_put_real(json, "mean_ns", statistics_mean(&row->time));
+}
+
 /* Rows without details have no durations either. */
 static void put_tally(struct json_writer *json, const char *key, const struct tally *tally, size_t top,
                       void (*put_details)(struct json_writer *, const struct tally_row *))
@@ -63,10 +72,7 @@ static void put_tally(struct json_writer *json, const char *key, const struct ta
         json_put_string(json, "name", row->name);
         json_put_unsigned(json, "calls", row->time.count);
         if (put_details) {
-            json_put_unsigned(json, "total_ns", row->total_ns);
-            json_put_unsigned(json, "min_ns", row->time.min);
-            json_put_unsigned(json, "max_ns", row->time.max);
-            json_put_real(json, "mean_ns", statistics_mean(&row->time));
+            put_durations(json, row);
             json_put_real(json, "stddev_ns", statistics_deviation(&row->time));
             put_details(json, row);
         }
@@ -154,6 +160,36 @@ void report_put_gaps(struct json_writer *json, const struct gaps *gaps)
     put_gaps(json, "notes", gaps, true);
 }
 
+static void put_totals(struct json_writer *json, const char *key, const struct tally *tally, size_t top)
+{
+    json_begin_array(json, key);
+    for (size_t i = 0; i < MIN(top, tally->rows.count); i++) {
+        const struct tally_row *row = &tally->rows.items[i];
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", row->name);
+        json_put_unsigned(json, "calls", row->time.count);
+        put_durations(json, row);
+        if (row->bytes)
+            put_bytes(json, row);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_whole_job(struct json_writer *json, const struct summary *summary, size_t top)
+{
+    struct whole_job job;
+    if (!whole_job_total(summary, &job))
+        return;
+    json_begin_object(json, "whole_job");
+    put_totals(json, "kernels", &job.kernels, top);
+    put_totals(json, "copies", &job.copies, top);
+    put_totals(json, "calls", &job.calls, top);
+    put_totals(json, "ranges", &job.ranges, top);
+    json_end_object(json);
+    whole_job_free(&job);
+}
+
 int report_print_json(const struct summary *summary, size_t top, int descriptor, struct error *error)
 {
     struct json_writer writer = {.out = must(output_borrow(descriptor)), .indented_levels = 2},
@@ -175,6 +211,7 @@ int report_print_json(const struct summary *summary, size_t top, int descriptor,
     put_tally(json, "calls", &summary->calls, top, put_call_details);
     put_tally(json, "ranges", &summary->ranges, top, put_range_details);
     put_tally(json, "marks", &summary->marks, top, NULL);
+    put_whole_job(json, summary, top);
     json_end_object(json);
     return output_close(json->out, error);
 }

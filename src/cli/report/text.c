@@ -1,6 +1,7 @@
 /* Every table has its numbers first and its names last, so that a long name never pushes a number away. */
 #include "base/text.h"
 #include "analysis/short_names.h"
+#include "analysis/whole_job.h"
 #include "base/must.h"
 #include "cli/report/job.h"
 #include "cli/report/report.h"
@@ -364,6 +365,30 @@ static void print_marks(const struct page *page)
     print_table(page, table, shown, marks->rows.count);
 }
 
+static void print_whole_tally(const struct page *page, const char *title, const struct tally *tally,
+                              size_t brief)
+{
+    const size_t shown = page_rows(page, tally->rows.count, brief);
+    if (!shown)
+        return;
+    struct page without_spread = *page;
+    without_spread.shows_spread = false;
+    print_heading(page, title);
+    print_table(page, timing_table(&without_spread, tally, shown), shown, tally->rows.count);
+}
+
+static void print_whole_job(const struct page *page)
+{
+    struct whole_job job;
+    if (!whole_job_total(page->summary, &job))
+        return;
+    print_whole_tally(page, "Kernels of the whole job", &job.kernels, BRIEF_CALLS);
+    print_whole_tally(page, "Copies and fills of the whole job", &job.copies, 0);
+    print_whole_tally(page, "API calls of the whole job", &job.calls, 0);
+    print_whole_tally(page, "Ranges of the whole job", &job.ranges, BRIEF_CALLS);
+    whole_job_free(&job);
+}
+
 /* Last, where they cannot scroll out of sight. */
 static void print_gaps(const struct page *page)
 {
@@ -398,5 +423,6 @@ void report_print_text(const struct summary *summary, const struct report_option
     print_calls(&page);
     print_ranges(&page);
     print_marks(&page);
+    print_whole_job(&page);
     print_gaps(&page);
 }
