@@ -66,7 +66,7 @@ struct log_header {
     _Atomic int32_t write_errno; /* why a chunk could not be had */
 
     uint32_t rank_plus_one, rank_count; /* in a parallel job; 0 if unknown */
-    _Atomic uint32_t paused; /* it has obeyed PAUSE_FILE */
+    _Atomic uint32_t paused;            /* it has obeyed PAUSE_FILE */
 
     uint32_t discarded_chunks; /* of chunk_count, those that the launcher has made into holes for --keep */
     uint8_t reserved[164];

@@ -92,7 +92,8 @@ def test_runs_at_the_same_time_share_a_trace(tmp_path):
     [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, -signal.SIGINT), (signal.SIGUSR1, 5)],
 )
 def test_signals_reach_the_program_and_the_summary_still_comes(tmp_path, number, status):
-    job = start_waiting(tmp_path)
+    # A shell's background jobs inherit an ignored SIGINT.
+    job = start_waiting(tmp_path, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     job.send_signal(number)
     assert "work" in job.communicate()[1]
     assert job.returncode == status

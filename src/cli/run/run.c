@@ -89,6 +89,8 @@ static void explain_emptiness(struct run *run, const struct trace *trace)
     else if (!trace->processes.count)
         run_note(run, "nothing was recorded: no process started CUDA, HIP or OpenCL, or made a marker "
                       "('wavetap doctor' checks this machine)");
+    else if (run->recorded & RECORDED_AS_OWNER_SAYS)
+        run_note(run, "nothing was recorded: the job did nothing between a 'wavetap start' and a 'stop'");
     else if (run->recorded & RECORDED_ONLY_WHEN_RESUMED)
         run_note(run, "nothing was recorded: --selected-regions was given, and nothing ran after a "
                       "roctxProfilerResume");

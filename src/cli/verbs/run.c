@@ -5,6 +5,7 @@
 #include "cli/report/report.h"
 #include "cli/run/counting.h"
 #include "cli/run/folder.h"
+#include "cli/run/long_jobs.h"
 #include "cli/run/program.h"
 #include "cli/run/selection_options.h"
 #include "cli/run/tracing_options.h"
@@ -71,14 +72,24 @@ static int record(struct run *run, const struct output *output)
         fail(&error);
         return status;
     }
-    if (prepare(run, output, &error) < 0)
+    if (prepare(run, output, &error) < 0 || long_job_begin(run, &error) < 0)
         return fail(&error);
     const int wait_status = counting_run_program(run, &error);
+    long_job_end(run);
     run_end(run);
     if (wait_status < 0)
         return fail(&error);
     present(run, output);
     return program_mirror_ending(wait_status);
+}
+
+static int attach(struct run *run, const struct output *output)
+{
+    struct error error;
+    if (!(run->trace_path = long_job_attach(output->folder, output->name, &error)))
+        return fail(&error);
+    present(run, output);
+    return EXIT_SUCCESS;
 }
 
 static int run_main(const struct verb *verb, int argc, char **argv)
@@ -97,22 +108,23 @@ static int run_main(const struct verb *verb, int argc, char **argv)
          tracing_options()},
         {"Counters", counting_options()},
         {"Which launches to count", selection_options()},
+        {"Long jobs", long_job_options()},
     };
     struct run run = {.command = options_parse_groups(verb, groups, COUNT_OF(groups), true, argc, argv)};
     struct error error;
-    if (!run.command.count)
+    if (!run.command.count && !long_job_attaches())
         usage_error(verb, "name the program to run, after --");
     if (!*output.folder || (output.name && !*output.name))
         usage_error(verb, "the output's %s is empty", *output.folder ? "name" : "folder");
-    if (export_check(&output.exports, &error) < 0)
-        usage_error(verb, "%s", error.text);
     run.recorded = tracing_options_recorded();
+    if (export_check(&output.exports, &error) < 0 || long_job_check(&run, &error) < 0)
+        usage_error(verb, "%s", error.text);
     if (counting_prepare(&run, &error) < 0) {
         say("%s", error.text);
         exit(EXIT_USAGE);
     }
 
-    const int status = record(&run, &output);
+    const int status = long_job_attaches() ? attach(&run, &output) : record(&run, &output);
     environment_free(&run.environment);
     free(run.program_path);
     free(run.trace_path);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "inject/recorder/owner.h"
 
 #include <rocprofiler-sdk/rocprofiler.h>
 
@@ -115,6 +116,7 @@ struct recorder_thread *recording_enter_slowly(void)
     this_recorder_thread = open_log() ? take_thread() : NULL;
     definitions_unlock();
     pthread_setspecific(thread_key, this_recorder_thread);
+    owner_obey_in_child();
     errno = program_errno;
     return this_recorder_thread;
 }
@@ -162,6 +164,12 @@ void recording_mark_ending(enum log_ending ending)
 {
     if (recording_is_ours())
         log_mark_ending(&process_log, ending);
+}
+
+void recording_mark_paused(bool paused)
+{
+    if (recording_is_ours() && process_log.header->paused != paused)
+        process_log.header->paused = paused;
 }
 
 void recording_note(const char *text, uint64_t lost, void *unused)

@@ -34,6 +34,7 @@ bool recording_start(const char *folder);
 /* Async-signal-safe, and false in a vfork child, which shares the parent's memory. */
 bool recording_is_ours(void);
 void recording_mark_ending(enum log_ending ending);
+void recording_mark_paused(bool paused);
 
 struct recorder_thread *recording_enter_slowly(void);
 

@@ -39,6 +39,7 @@ enum recorded {
     RECORDED_ROCDECODE_CALLS = 1 << 25,
     RECORDED_ROCJPEG_CALLS = 1 << 26,
     RECORDED_OPENMP_EVENTS = 1 << 27,
+    RECORDED_AS_OWNER_SAYS = 1 << 30, /* by `wavetap start` and `stop` */
     RECORDED_ONLY_WHEN_RESUMED = 1 << 13,
     RECORDED_SCRATCH = 1 << 14
 };

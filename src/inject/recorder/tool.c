@@ -4,6 +4,8 @@
 #include "inject/recorder/exits.h"
 #include "inject/recorder/markers.h"
 #include "inject/recorder/names.h"
+#include "inject/recorder/owner.h"
+#include "inject/recorder/pausing.h"
 #include "inject/recorder/settings.h"
 
 #include <rocprofiler-sdk/rocprofiler.h>
@@ -28,12 +30,8 @@ __attribute__((constructor)) static void read_settings(void)
 static void on_control(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
                        void *unused)
 {
-    if (event.phase != ROCPROFILER_CALLBACK_PHASE_ENTER)
-        return;
-    if (event.operation == ROCPROFILER_MARKER_CONTROL_API_ID_roctxProfilerPause)
-        rocprofiler_stop_context(pausable_context);
-    else
-        rocprofiler_start_context(pausable_context);
+    if (event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER)
+        pausing_set(PAUSER_PROGRAM, event.operation == ROCPROFILER_MARKER_CONTROL_API_ID_roctxProfilerPause);
 }
 
 static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused)
@@ -49,9 +47,12 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
     service_check(rocprofiler_configure_callback_tracing_service(
         constant_context, ROCPROFILER_CALLBACK_TRACING_MARKER_CONTROL_API, NULL, 0, on_control, NULL));
 
+    if (recorded & RECORDED_AS_OWNER_SAYS)
+        owner_obey(folder, constant_context);
+
     rocprofiler_start_context(constant_context);
-    if (!(recorded & RECORDED_ONLY_WHEN_RESUMED))
-        rocprofiler_start_context(pausable_context);
+    pausing_set(PAUSER_PROGRAM, recorded & RECORDED_ONLY_WHEN_RESUMED);
+    pausing_begin(pausable_context);
     at_quick_exit(exits_end_recording);
     return 0;
 }

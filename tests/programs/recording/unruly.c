@@ -206,6 +206,25 @@ static void pauses(void)
     }
 }
 
+/* For each line of input "NAME COUNT", makes those ranges and answers. The line "fork" goes on in a child. */
+static void obeys(void)
+{
+    char line[64];
+    setvbuf(stdin, NULL, _IONBF, 0);
+    roctxRangePushA("job");
+    for (puts("ready"); fflush(stdout) == 0 && fgets(line, sizeof line, stdin); puts("ready")) {
+        char *number = strchr(line, ' ');
+        if (number) {
+            *number++ = '\0';
+            ranges(line, strtol(number, NULL, 10));
+        } else if (fork() != 0) {
+            wait(NULL);
+            break;
+        }
+    }
+    roctxRangePop();
+}
+
 #define CASE(name)  \
     {               \
 #name, name \
@@ -213,10 +232,11 @@ static void pauses(void)
 static const struct {
     const char *name;
     void (*run)(void);
-} cases[] = {CASE(plain),          CASE(aborts),       CASE(segfaults),        CASE(reraises),
-             CASE(exits_at_once),  CASE(waits),        CASE(endless),          CASE(churns),
-             CASE(daemonizes),     CASE(reuses_names), CASE(marks_in_signals), CASE(has_children),
-             CASE(leaves_a_child), CASE(pauses)};
+} cases[] = {CASE(plain),          CASE(aborts),           CASE(segfaults),
+             CASE(reraises),       CASE(exits_at_once),    CASE(waits),
+             CASE(endless),        CASE(churns),           CASE(daemonizes),
+             CASE(reuses_names),   CASE(marks_in_signals), CASE(has_children),
+             CASE(leaves_a_child), CASE(pauses),           CASE(obeys)};
 
 int main(int argc, char **argv)
 {

@@ -1,0 +1,20 @@
+/* A job that is being recorded, as another command sees it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* The trace folder of a job named by that folder, or by the id of its `wavetap run` or of any of its
+ * processes. For the caller to free. */
+char *job_find(const char *name, struct error *error);
+
+/* For the launcher: closes the folder to other users, and marks the job as one that can be controlled. */
+int job_allow_control(const char *folder, bool paused, struct error *error);
+
+/* Returns when every process has obeyed, or names one that has not. */
+int job_set_paused(const char *folder, bool paused, struct error *error);
+
+/* Saves the trace so far as `parent`/`name`.wavetap, and gives that path for the caller to free.
+ * By default it goes beside the job's, and takes that one's name and the time. */
+char *job_snapshot(const char *folder, const char *parent, const char *name, struct error *error);

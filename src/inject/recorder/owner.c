@@ -1,0 +1,66 @@
+#include "inject/recorder/owner.h"
+
+#include "base/clock.h"
+#include "inject/recorder/pausing.h"
+#include "inject/recorder/recording.h"
+
+#include <rocprofiler-sdk/callback_tracing.h>
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define LOOK_PERIOD (50 * NS_PER_MS)
+
+static char pause_file[PATH_MAX + sizeof PAUSE_FILE];
+static _Atomic pid_t watching_process;
+
+static bool obey(bool was_paused)
+{
+    const bool paused = access(pause_file, F_OK) == 0;
+    if (paused != was_paused)
+        pausing_set(PAUSER_OWNER, paused);
+    recording_mark_paused(paused);
+    return paused;
+}
+
+static void *watch(void *starts_paused)
+{
+    for (bool paused = starts_paused;; paused = obey(paused))
+        clock_sleep(LOOK_PERIOD);
+    return NULL;
+}
+
+void owner_obey_in_child(void)
+{
+    if (!*pause_file || atomic_exchange(&watching_process, getpid()) == getpid())
+        return;
+    const bool paused = access(pause_file, F_OK) == 0;
+    pausing_set(PAUSER_OWNER, paused);
+    recording_mark_paused(paused);
+
+    sigset_t all, programs;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &programs);
+    if (pthread_create(&thread, NULL, watch, (void *)paused) == 0)
+        pthread_setname_np(thread, "wavetap-owner");
+    else
+        recording_note("a process ignores 'wavetap start' and 'stop': it could not start a thread", 0, NULL);
+    pthread_sigmask(SIG_SETMASK, &programs, NULL);
+}
+
+static void on_runtime(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
+                       void *unused)
+{
+    owner_obey_in_child();
+}
+
+void owner_obey(const char *folder, rocprofiler_context_id_t context)
+{
+    snprintf(pause_file, sizeof pause_file, "%s/" PAUSE_FILE, folder);
+    service_check(rocprofiler_configure_callback_tracing_service(
+        context, ROCPROFILER_CALLBACK_TRACING_RUNTIME_INITIALIZATION, NULL, 0, on_runtime, NULL));
+    owner_obey_in_child();
+}

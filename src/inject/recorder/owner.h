@@ -1,0 +1,11 @@
+/* Obeys `wavetap start` and `stop`, which make and remove a file in the trace's folder. That needs no ptrace
+ * and no socket, and the folder's permissions say who may do it. */
+#pragma once
+
+#include <rocprofiler-sdk/fwd.h>
+
+/* `context` should never stop. */
+void owner_obey(const char *folder, rocprofiler_context_id_t context);
+
+/* Has a forked child go on obeying. That takes a thread, so it waits until the child has work to record. */
+void owner_obey_in_child(void);

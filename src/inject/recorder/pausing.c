@@ -1,0 +1,37 @@
+#include "inject/recorder/pausing.h"
+
+#include <rocprofiler-sdk/context.h>
+
+#include <stdatomic.h>
+
+static _Atomic uint64_t context_handle;
+static atomic_uint pausers;
+
+/* No lock, so that a fork cannot catch one held: whoever acts last has seen the last change. */
+static void apply(void)
+{
+    const rocprofiler_context_id_t context = {context_handle};
+    for (bool settled = !context.handle; !settled;) {
+        const bool paused = pausers;
+        if (paused)
+            rocprofiler_stop_context(context);
+        else
+            rocprofiler_start_context(context);
+        settled = paused == (pausers != 0);
+    }
+}
+
+void pausing_begin(rocprofiler_context_id_t context)
+{
+    context_handle = context.handle;
+    apply();
+}
+
+void pausing_set(enum pauser who, bool paused)
+{
+    if (paused)
+        pausers |= who;
+    else
+        pausers &= ~(unsigned)who;
+    apply();
+}
