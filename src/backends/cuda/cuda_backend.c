@@ -4,8 +4,10 @@
 
 #include "backends/cuda/cupti_api.h"
 #include "backends/cuda/cupti_calls.h"
+#include "backends/cuda/cupti_counting.h"
 #include "backends/cuda/cupti_operations.h"
 #include "backends/cuda/cupti_work.h"
+#include "base/clock.h"
 
 #include <stdatomic.h>
 
@@ -34,20 +36,26 @@ EXPORTED int InitializeInjection(void)
 
 static void poll(void)
 {
-    if (tracing)
-        cuda_work_poll();
+    if (!tracing)
+        return;
+    cuda_counting_poll(0);
+    cuda_work_poll();
 }
 
 static void poll_fully(void)
 {
-    if (tracing)
-        cuda_work_poll_fully();
+    if (!tracing)
+        return;
+    cuda_counting_poll(clock_now());
+    cuda_work_poll_fully();
 }
 
 static void drain(uint64_t deadline)
 {
-    if (tracing)
-        cuda_work_drain(deadline);
+    if (!tracing)
+        return;
+    cuda_counting_poll(deadline);
+    cuda_work_drain(deadline);
 }
 
 /* A child cannot use its parent's CUDA, so nothing of ours that a lock guards is reached again. */

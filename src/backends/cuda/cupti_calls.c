@@ -1,6 +1,7 @@
 #include "backends/cuda/cupti_calls.h"
 
 #include "backends/cuda/cupti_api.h"
+#include "backends/cuda/cupti_counting.h"
 #include "backends/cuda/cupti_kernels.h"
 #include "backends/cuda/cupti_launches.h"
 #include "backends/cuda/cupti_memory.h"
@@ -8,12 +9,13 @@
 #include "backends/cuda/cupti_places.h"
 #include "backends/cuda/cupti_submissions.h"
 #include "backends/cuda/cupti_thread.h"
+#include "backends/dispatch_counting.h"
 #include "base/clock.h"
 
 #include <stdatomic.h>
 
 static uint8_t effects[CUPTI_DRIVER_TRACE_CBID_SIZE]; /* each an enum cuda_effect that some tool needs */
-static bool announces_launches;
+static bool announces_launches, counts_launches;
 static atomic_int open_captures;
 
 static COLD void announce_launch(struct cuda_frame *frame, const CUpti_CallbackData *call,
@@ -39,6 +41,20 @@ static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *ca
         announce_launch(frame, call, submission);
 }
 
+/* Gives whether the kernel is counted, and so is not traced. */
+static COLD bool count_launch(struct cuda_frame *frame, const CUpti_CallbackData *call,
+                              enum cuda_effect effect)
+{
+    static atomic_bool told;
+    if (effect == CUDA_LAUNCHES_MANY && !atomic_exchange(&told, true))
+        notice(
+            "kernels that run from a CUDA graph are traced but not counted; launch them directly, or sample");
+    if (!cuda_counting_enter(frame, call->context, frame->enqueued && frame->must_run_kernel))
+        return false;
+    frame->must_run_kernel = false;
+    return true;
+}
+
 /* Even while no tool listens, so that work submitted in a pause is known to be nobody's. */
 static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enum cuda_effect effect)
 {
@@ -58,6 +74,9 @@ static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enu
         ticket_open(&submission.ticket, DOMAIN_MEMORY_SET, WAVETAP_MEMORY_SET_FILL);
     else
         ticket_open(&submission.ticket, DOMAIN_MEMORY_COPY, ROCPROFILER_MEMORY_COPY_NONE);
+    if (unlikely(counts_launches) && (effect == CUDA_LAUNCHES || effect == CUDA_LAUNCHES_MANY) &&
+        count_launch(frame, call, effect))
+        return;
     submissions_add(&submission);
 }
 
@@ -75,7 +94,7 @@ static enum cuda_effect frame_effect(const struct cuda_frame *frame)
 static void frame_enter(struct cuda_frame *frame, const CUpti_CallbackData *call)
 {
     frame->payload = (wavetap_api_data_t){sizeof frame->payload, call->functionParams};
-    frame->must_run_kernel = frame->enqueued = false;
+    frame->must_run_kernel = frame->enqueued = frame->gated = false;
     frame->traced = call_enter(&frame->call,
                                frame->domain == CUPTI_CB_DOMAIN_DRIVER_API ? DOMAIN_CUDA_DRIVER_API
                                                                            : DOMAIN_CUDA_RUNTIME_API,
@@ -85,6 +104,8 @@ static void frame_enter(struct cuda_frame *frame, const CUpti_CallbackData *call
         submit(frame, call, effect);
     else if (effect == CUDA_ALLOCATES_OR_FREES)
         frame->start = clock_now();
+    else if (effect == CUDA_BEGINS_CAPTURE && counts_launches)
+        cuda_counting_enter(frame, call->context, false);
 }
 
 static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
@@ -92,6 +113,8 @@ static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
     frame->payload.retval = call->functionReturnValue ? *(const int *)call->functionReturnValue : 0;
     const bool succeeded = frame->payload.retval == CUDA_SUCCESS;
     const enum cuda_effect effect = frame_effect(frame);
+    if (unlikely(frame->gated))
+        cuda_counting_exit(frame, succeeded);
     if (frame->enqueued)
         dispatch_enqueued(&frame->ticket, ROCPROFILER_CALLBACK_PHASE_EXIT, &frame->dispatch);
     if (!succeeded && frame->must_run_kernel)
@@ -143,6 +166,8 @@ static COLD void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *reso
         cuda_stream_announce(ROCPROFILER_HIP_STREAM_CREATE, resource);
     else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)
         cuda_stream_announce(ROCPROFILER_HIP_STREAM_DESTROY, resource);
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && counts_launches)
+        cuda_counting_forget_context(resource->context);
 }
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -197,6 +222,7 @@ int cuda_calls_subscribe(struct error *error)
     if (cupti_check(cupti.Subscribe(&subscriber, on_callback, NULL), "follow CUDA's calls", error) < 0)
         return -1;
     announces_launches = sdk_configured(DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+    counts_launches = counting_configured();
     enable_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, &cuda_operation_tables[CUDA_RUNTIME_TABLE]);
     enable_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, &cuda_operation_tables[CUDA_DRIVER_TABLE]);
 
@@ -209,6 +235,8 @@ int cuda_calls_subscribe(struct error *error)
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_STREAM_CREATED);
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
     }
+    if (counts_launches)
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     return 0;
 }

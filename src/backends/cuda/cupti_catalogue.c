@@ -137,7 +137,7 @@ static int count_runs(const struct counter_plan *plan, struct error *error)
     struct metric_set set = {0};
     const CUpti_ProfilerType type = plan->services & COUNTS_DISPATCHES ? CUPTI_PROFILER_TYPE_RANGE_PROFILER
                                                                        : CUPTI_PROFILER_TYPE_PM_SAMPLING;
-    const int runs = metric_set_fill(&set, plan, type, error) < 0 ? -1 : (int)set.pass_count;
+    const int runs = metric_set_fill(&set, plan, NULL, type, error) < 0 ? -1 : (int)set.pass_count;
     metric_set_free(&set);
     return runs;
 }

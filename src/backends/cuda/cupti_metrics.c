@@ -92,13 +92,15 @@ static int schedule(struct metric_set *set, struct error *error)
     return 0;
 }
 
-int metric_set_fill(struct metric_set *set, const struct counter_plan *plan, CUpti_ProfilerType type,
-                    struct error *error)
+int metric_set_fill(struct metric_set *set, const struct counter_plan *plan, const char *extra,
+                    CUpti_ProfilerType type, struct error *error)
 {
     if (!(set->names = calloc(plan->input_count + 1, sizeof *set->names)))
         return error_set(error, "out of memory");
     for (; set->count < plan->input_count; set->count++)
         set->names[set->count] = plan->inputs[set->count].counter->name;
+    if (extra)
+        set->names[set->count++] = extra;
     const char *chip = plan->inputs[0].counter->catalogue->architecture;
     return cupti_host_create(chip, type, &set->host, error) < 0 ? -1 : schedule(set, error);
 }

@@ -58,9 +58,9 @@ struct metric_set {
     size_t config_size;
 };
 
-/* Free the set even on failure. */
-int metric_set_fill(struct metric_set *set, const struct counter_plan *plan, CUpti_ProfilerType type,
-                    struct error *error);
+/* `extra`, if not NULL, is one more metric after the plan's. Free the set even on failure. */
+int metric_set_fill(struct metric_set *set, const struct counter_plan *plan, const char *extra,
+                    CUpti_ProfilerType type, struct error *error);
 void metric_set_free(struct metric_set *set);
 
 /* What CUPTI decodes ranges or samples into. */

@@ -69,7 +69,8 @@ static int enable(struct device_session *session, struct sampler *sampler, struc
     uint64_t ordinal;
     int status = find_device(session, &ordinal, error);
     if (status || (status = cupti_profiling_start(error)) ||
-        (status = metric_set_fill(&sampler->metrics, session->plan, CUPTI_PROFILER_TYPE_PM_SAMPLING, error)))
+        (status =
+             metric_set_fill(&sampler->metrics, session->plan, NULL, CUPTI_PROFILER_TYPE_PM_SAMPLING, error)))
         return status;
     if (sampler->metrics.pass_count > 1) {
         error_format(error, "these counters need %zu passes, and sampling has one; ask for fewer",

@@ -12,7 +12,8 @@ struct cuda_frame {
     CUpti_CallbackDomain domain;
     CUpti_CallbackId id;
     bool traced, must_run_kernel, enqueued;
-    uint64_t start; /* of a call that allocates or frees */
+    bool gated, counted; /* see cupti_counting.h */
+    uint64_t start;      /* of a call that allocates or frees */
     wavetap_api_data_t payload;
     struct call call;
 

@@ -1,0 +1,2 @@
+add_program(counter_costs bench costs.c LIBRARIES rocprofiler-sdk wt_backends)
+add_cuda_program(known_work bench known_work.cu)
