@@ -10,6 +10,7 @@ struct record_domains domains_of_trace(const struct trace *trace)
                                          [DOMAIN_OF_KERNELS] = {"KERNEL_DISPATCH", "kernel_dispatch"},
                                          [DOMAIN_OF_COPIES] = {"MEMORY_COPY", "memory_copy"},
                                          [DOMAIN_OF_ALLOCATIONS] = {"MEMORY_ALLOCATION", "memory_allocation"},
+                                         [DOMAIN_OF_SCRATCH] = {"SCRATCH_MEMORY", "scratch_memory"},
                                          [DOMAIN_OF_MARKERS] = {"MARKER_API", "marker_api", true},
                                      },
                                      DOMAIN_OF_MARKERS + 1};
@@ -68,6 +69,8 @@ struct tally domains_tally(struct record_domains *domains, size_t index, const s
         add_operations(&tally, &summary->copies, copy_names, COUNT_OF(copy_names));
     if (index == DOMAIN_OF_ALLOCATIONS)
         add_operations(&tally, &summary->allocations, allocation_names, COUNT_OF(allocation_names));
+    if (index == DOMAIN_OF_SCRATCH)
+        add_operations(&tally, &summary->scratch, scratch_names, COUNT_OF(scratch_names));
     if (index == DOMAIN_OF_MARKERS) {
         add_rows(&tally, &summary->ranges);
         add_rows(&tally, &summary->marks);

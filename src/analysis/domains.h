@@ -4,7 +4,14 @@
 #include "analysis/summary.h"
 
 /* After these comes one for each runtime's calls. */
-enum { DOMAIN_OF_KERNELS, DOMAIN_OF_COPIES, DOMAIN_OF_ALLOCATIONS, DOMAIN_OF_MARKERS, MOST_DOMAINS = 32 };
+enum {
+    DOMAIN_OF_KERNELS,
+    DOMAIN_OF_COPIES,
+    DOMAIN_OF_ALLOCATIONS,
+    DOMAIN_OF_SCRATCH,
+    DOMAIN_OF_MARKERS,
+    MOST_DOMAINS = 32
+};
 
 struct record_domain {
     char name[32]; /* such as KERNEL_DISPATCH or HIP_API */

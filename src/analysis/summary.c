@@ -152,6 +152,14 @@ static void visit_allocation(void *context, const struct allocation_record *allo
     }
 }
 
+static void visit_scratch(void *context, const struct scratch_record *scratch)
+{
+    const struct scan *scan = context;
+    extend_span(scan->summary, scratch->start, scratch->duration);
+    count_operation(&scan->summary->scratch.rows.items[scratch_operation(scratch)], scratch->duration,
+                    scratch->bytes);
+}
+
 static void visit_range(void *context, const struct trace_range *range)
 {
     struct scan *scan = context;
@@ -241,6 +249,7 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
                                           .kernel = visit_kernel,
                                           .copy = visit_copy,
                                           .allocation = visit_allocation,
+                                          .scratch = visit_scratch,
                                           .range = visit_range,
                                           .count = visit_count,
                                           .progress = listener ? visit_progress : NULL};
@@ -263,7 +272,7 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
 #define TALLIES_OF(summary)                                                                  \
     {                                                                                        \
         &(summary)->kernels, &(summary)->copies, &(summary)->allocations, &(summary)->calls, \
-            &(summary)->ranges, &(summary)->marks                                            \
+            &(summary)->ranges, &(summary)->marks, &(summary)->scratch                       \
     }
 
 static void summary_finish(struct summary *summary)
@@ -292,6 +301,8 @@ struct summary *summary_create(struct trace *trace, const struct scan_listener *
         tally_reach(&summary->copies, copy_names[i].label);
     for (size_t i = 0; i < COUNT_OF(allocation_names); i++)
         tally_reach(&summary->allocations, allocation_names[i].label);
+    for (size_t i = 0; i < COUNT_OF(scratch_names); i++)
+        tally_reach(&summary->scratch, scratch_names[i].label);
 
     if (ranks_study(&summary->ranks, trace, error) < 0) {
         summary_free(summary);

@@ -21,6 +21,13 @@ const struct operation_name allocation_names[ALLOCATION_OPERATION_COUNT] = {
     [ROCPROFILER_MEMORY_ALLOCATION_VMEM_FREE] = {"MEMORY_ALLOCATION_VMEM_FREE", "free virtual"},
 };
 
+const struct operation_name scratch_names[SCRATCH_OPERATION_COUNT] = {
+    [ROCPROFILER_SCRATCH_MEMORY_NONE] = {"SCRATCH_MEMORY_NONE", "change scratch"},
+    [ROCPROFILER_SCRATCH_MEMORY_ALLOC] = {"SCRATCH_MEMORY_ALLOC", "allocate scratch"},
+    [ROCPROFILER_SCRATCH_MEMORY_FREE] = {"SCRATCH_MEMORY_FREE", "free scratch"},
+    [ROCPROFILER_SCRATCH_MEMORY_ASYNC_RECLAIM] = {"SCRATCH_MEMORY_ASYNC_RECLAIM", "reclaim scratch"},
+};
+
 size_t operation_named(const struct operation_name *names, size_t count, const char *constant)
 {
     while (--count && strcasecmp(names[count].constant, constant) != 0) {

@@ -9,11 +9,15 @@ struct operation_name {
     const char *constant, *label;
 };
 
-enum { ALLOCATION_OPERATION_COUNT = ROCPROFILER_MEMORY_ALLOCATION_VMEM_FREE + 1 };
+enum {
+    ALLOCATION_OPERATION_COUNT = ROCPROFILER_MEMORY_ALLOCATION_VMEM_FREE + 1,
+    SCRATCH_OPERATION_COUNT = ROCPROFILER_SCRATCH_MEMORY_ASYNC_RECLAIM + 1
+};
 
-/* Both start with a row for the unknown. */
+/* Each starts with a row for the unknown. */
 extern const struct operation_name copy_names[COPY_DIRECTION_COUNT];
 extern const struct operation_name allocation_names[ALLOCATION_OPERATION_COUNT];
+extern const struct operation_name scratch_names[SCRATCH_OPERATION_COUNT];
 
 /* The index of the row with that constant, in any letter case, or 0. */
 size_t operation_named(const struct operation_name *names, size_t count, const char *constant);
@@ -27,6 +31,11 @@ static inline size_t copy_direction(const struct copy_record *copy)
 static inline size_t allocation_operation(const struct allocation_record *allocation)
 {
     return allocation->operation < ALLOCATION_OPERATION_COUNT ? allocation->operation : 0;
+}
+
+static inline size_t scratch_operation(const struct scratch_record *scratch)
+{
+    return scratch->operation < SCRATCH_OPERATION_COUNT ? scratch->operation : 0;
 }
 
 /* The agent that did a copy: the source if that is a GPU, and otherwise the destination. */

@@ -267,3 +267,17 @@ int csv_reader_unsigned(const struct csv_reader *csv, int column, uint64_t *valu
                                                     : "and must be a whole number in plain digits",
                              error);
 }
+
+int csv_reader_real(const struct csv_reader *csv, int column, double *value, struct error *error)
+{
+    char text[400], *rest;
+    snprintf(text, sizeof text, "%s", csv->cells.items[column]);
+    /* Where commas do not part the cells, they are there to part the decimals. */
+    char *comma = csv->separator == ';' ? strchr(text, ',') : NULL;
+    if (comma)
+        *comma = '.';
+    *value = strtod(text, &rest);
+    return rest > text && !rest[strspn(rest, " ")]
+               ? 0
+               : csv_reader_refuse(csv, column, "and must be a number with its digits not grouped", error);
+}

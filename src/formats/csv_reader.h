@@ -32,4 +32,5 @@ int csv_reader_next(struct csv_reader *csv, struct error *error);
 
 /* These fail with the line, the column and the value. An empty cell is no number. */
 int csv_reader_unsigned(const struct csv_reader *csv, int column, uint64_t *value, struct error *error);
+int csv_reader_real(const struct csv_reader *csv, int column, double *value, struct error *error);
 int csv_reader_refuse(const struct csv_reader *csv, int column, const char *reason, struct error *error);

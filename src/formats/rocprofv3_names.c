@@ -12,6 +12,13 @@ const struct rocpd_operation rocpd_allocation_operations[ROCPROFILER_MEMORY_ALLO
     [ROCPROFILER_MEMORY_ALLOCATION_VMEM_FREE] = {"FREE", "VIRTUAL"},
 };
 
+const struct rocpd_operation rocpd_scratch_operations[ROCPROFILER_SCRATCH_MEMORY_LAST] = {
+    [ROCPROFILER_SCRATCH_MEMORY_NONE] = {NULL, "SCRATCH"},
+    [ROCPROFILER_SCRATCH_MEMORY_ALLOC] = {"ALLOC", "SCRATCH"},
+    [ROCPROFILER_SCRATCH_MEMORY_FREE] = {"FREE", "SCRATCH"},
+    [ROCPROFILER_SCRATCH_MEMORY_ASYNC_RECLAIM] = {"RECLAIM", "SCRATCH"},
+};
+
 const char *rocprofv3_kind_name(const char *kind)
 {
     static const char *const extended[] = {"HIP_RUNTIME_API_EXT", "HIP_COMPILER_API_EXT",

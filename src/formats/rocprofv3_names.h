@@ -20,9 +20,13 @@ static inline enum marker_operation marker_operation(const struct trace_range *r
 /* rocprofv3 traces HIP and rocDecode through the kinds that end in _EXT, and queries rely on it. */
 const char *rocprofv3_kind_name(const char *kind);
 
-/* rocpd_memory_allocate's columns for each rocprofiler_memory_allocation_operation_t. */
+/* rocpd_memory_allocate's columns for each operation. */
 struct rocpd_operation {
     const char *type, *level;
 };
 
 extern const struct rocpd_operation rocpd_allocation_operations[ROCPROFILER_MEMORY_ALLOCATION_LAST];
+extern const struct rocpd_operation rocpd_scratch_operations[ROCPROFILER_SCRATCH_MEMORY_LAST];
+
+/* Our member `method` of a counter's value, where that is not exact. */
+#define METHOD_OF_SEVERAL_LAUNCHES "several launches"

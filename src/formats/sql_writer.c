@@ -85,6 +85,13 @@ static int bind(sqlite3_stmt *statement, int place, struct sql_value value)
 {
     if (value.type == SQL_INTEGER)
         return sqlite3_bind_int64(statement, place, (int64_t)value.bits);
+    if (value.type == SQL_REAL)
+        return sqlite3_bind_double(statement, place,
+                                   (union {
+                                       uint64_t bits;
+                                       double real;
+                                   }){value.bits}
+                                       .real);
     const char *text = (const char *)(uintptr_t)value.bits;
     if (value.type == SQL_NULL || !text)
         return sqlite3_bind_null(statement, place);

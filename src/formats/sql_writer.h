@@ -6,9 +6,10 @@
 
 #include <stddef.h>
 
-enum sql_type { SQL_INTEGER, SQL_NULL, SQL_TEXT, SQL_CONSTANT };
+enum sql_type { SQL_INTEGER, SQL_REAL, SQL_NULL, SQL_TEXT, SQL_CONSTANT };
 
-/* `{7}` is an integer. One above INT64_MAX keeps its bits, and reads as negative. */
+/* `{7}` is an integer. One above INT64_MAX keeps its bits, and reads as negative. A real
+ * holds the bits of a double. */
 struct sql_value {
     uint64_t bits;
     enum sql_type type;

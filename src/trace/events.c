@@ -75,7 +75,7 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
             visitor.copy(visitor.context, &records->copy);
         else if (kind == RECORD_ALLOCATION && visitor.allocation && IN_WINDOW(records->allocation))
             visitor.allocation(visitor.context, &records->allocation);
-        else if (kind == RECORD_SCRATCH && visitor.scratch)
+        else if (kind == RECORD_SCRATCH && visitor.scratch && IN_WINDOW(records->scratch))
             visitor.scratch(visitor.context, &records->scratch);
         else if (kind == RECORD_COUNT && visitor.count && IN_WINDOW(records->count))
             visitor.count(visitor.context, &records->count);

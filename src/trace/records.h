@@ -139,6 +139,15 @@ struct total_record {
     uint64_t kind, id, count, duration, shortest, longest, bytes;
 };
 
+static inline uint64_t count_bits(double value)
+{
+    return (union {
+               double real;
+               uint64_t bits;
+           }){value}
+        .bits;
+}
+
 /* KIND(number, CONSTANT, name): the record is struct name_record. */
 #define TRACE_DEFINITION_KINDS(KIND)  \
     KIND(1, AGENT, agent)             \

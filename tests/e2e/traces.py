@@ -1,6 +1,7 @@
 """Builds traces with chosen contents, through the real writer."""
 
 import itertools
+import struct
 
 from harness import PROGRAMS, Trace, execute
 
@@ -18,6 +19,10 @@ FIELDS = {
     "copy": "correlation start duration bytes direction destination_address source_address "
     "destination_agent source_agent scope range graph_node graph stream queue thread",
     "allocation": "correlation start duration address bytes operation agent thread",
+    "scratch": "start duration bytes operation flags queue agent thread",
+    "counter": "id",
+    "count": "counter value method correlation dispatch start duration symbol grid_size workgroup_size "
+    "lds_bytes scratch_bytes queue agent thread",
     "range_open": "correlation start scope parent style thread",
     "range_close": "correlation end",
     "agent": "id type node number",
@@ -28,6 +33,7 @@ OTHER, SUBMITS, WAITS = 0, 1, 2
 TO_DEVICE, TO_HOST, FILL = 2, 3, 5
 ALLOCATE, FREE = 1, 3
 OF_PROCESS, MARK = 1, 2
+WANTED, EXACT, SEVERAL_LAUNCHES = 0, 1, 2
 
 
 class TraceBuilder:
@@ -87,6 +93,16 @@ class TraceBuilder:
     def allocation(self, operation, size, time, **fields):
         defaults = {"agent": GPU, "thread": self.pid}
         self.event("allocation", time, time + 1, operation=operation, bytes=size, **{**defaults, **fields})
+
+    def counted_kernel(self, name, start, end, values, method=EXACT, traced=True):
+        """`values` maps counters' names to theirs."""
+        launch = {"correlation": next(self.numbers), "dispatch": start, "agent": GPU, "thread": self.pid}
+        if traced:
+            self.kernel(name, start, end, **launch)
+        for counter, value in values.items():
+            (bits,) = struct.unpack("Q", struct.pack("d", value))
+            ids = {"counter": self.define("counter", counter), "symbol": self.define("symbol", name)}
+            self.event("count", start, end, value=bits, method=method, **ids, **launch)
 
     def range(self, name, start, end=None, within=None, style=0, thread=None):
         outer = within or {"scope": 0, "range": 0}

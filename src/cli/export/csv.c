@@ -136,14 +136,12 @@ static void write_allocation(void *context, const struct allocation_record *allo
 
 static void write_scratch(void *context, const struct scratch_record *scratch)
 {
-    static const char *const operations[] = {"SCRATCH_MEMORY_NONE", "SCRATCH_MEMORY_ALLOC",
-                                             "SCRATCH_MEMORY_FREE", "SCRATCH_MEMORY_ASYNC_RECLAIM"};
     struct csv_scan *scan = context;
-    struct csv_writer *csv = csv_files_begin_row(scan->files, CSV_SCRATCH);
+    struct csv_writer *csv = csv_files_begin_row(scan->files, DOMAIN_OF_SCRATCH);
     if (!csv)
         return;
     put_constant(csv, "SCRATCH_MEMORY");
-    put_constant(csv, operations[scratch->operation < COUNT_OF(operations) ? scratch->operation : 0]);
+    put_constant(csv, scratch_names[scratch_operation(scratch)].constant);
     put_agent(scan, csv, scratch->agent);
     PUT_NUMBERS(csv, scratch->queue, scratch->thread, scratch->flags, scratch->start,
                 interval_end(scratch->start, scratch->duration), scratch->bytes);

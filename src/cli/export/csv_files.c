@@ -13,8 +13,9 @@ static const char *const columns[CSV_FILE_COUNT] = {
                           "Grid_Size_X Grid_Size_Y Grid_Size_Z",
     [DOMAIN_OF_COPIES] = "Kind Direction Stream_Id Source_Agent_Id Destination_Agent_Id " TIMING_COLUMNS,
     [DOMAIN_OF_ALLOCATIONS] = "Kind Operation Agent_Id Allocation_Size Address " TIMING_COLUMNS,
-    [CSV_SCRATCH] = "Kind Operation Agent_Id Queue_Id Thread_Id Alloc_Flags Start_Timestamp End_Timestamp "
-                    "Allocation_Size",
+    [DOMAIN_OF_SCRATCH] =
+        "Kind Operation Agent_Id Queue_Id Thread_Id Alloc_Flags Start_Timestamp End_Timestamp "
+        "Allocation_Size",
     [CSV_COUNTS] = "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size Kernel_Id "
                    "Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count "
                    "SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp",
@@ -23,8 +24,6 @@ static const char *const columns[CSV_FILE_COUNT] = {
 
 const char *csv_files_stem(const struct csv_files *files, size_t domain)
 {
-    if (domain == CSV_SCRATCH)
-        return "scratch_memory";
     if (domain == CSV_COUNTS)
         return "counter";
     return domain == DOMAIN_OF_KERNELS ? "kernel" : files->domains.all[domain].key;

@@ -5,8 +5,8 @@
 #include "cli/export/job.h"
 #include "formats/csv_writer.h"
 
-/* These have a file, and no statistics. */
-enum { CSV_SCRATCH = MOST_DOMAINS, CSV_COUNTS, CSV_FILE_COUNT };
+/* Counters have a file, and no statistics. */
+enum { CSV_COUNTS = MOST_DOMAINS, CSV_FILE_COUNT };
 
 /* Start with the first three members. Failures of the functions below are described in `error`. */
 struct csv_files {

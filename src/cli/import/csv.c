@@ -131,9 +131,22 @@ static int take_kernel(struct csv_source *source, struct error *error)
 static int take_count(struct csv_source *source, struct error *error)
 {
     struct kernel_record kernel;
+    double value;
     struct import_process *process = read_kernel(source, own_text(source, 2), &kernel, error);
+    if (!process || csv_reader_real(&source->csv, source->own[1], &value, error) < 0)
+        return -1;
+    import_kernel(process, kernel, true);
+    import_count(process, &kernel, import_reach_counter(process, own_text(source, 0)), value, NULL);
+    return 0;
+}
+
+static int take_scratch(struct csv_source *source, struct error *error)
+{
+    struct scratch_record scratch = {
+        .operation = operation_named(scratch_names, COUNT_OF(scratch_names), own_text(source, 1))};
+    struct import_process *process = read_record(source, &scratch, &scratch.thread, error);
     if (process)
-        import_kernel(process, kernel, true);
+        import_scratch(process, scratch);
     return process ? 0 : -1;
 }
 
@@ -166,6 +179,7 @@ static const struct layout layouts[] = {
     {{"Kernel_Name"}, kernel_fields, take_kernel},
     {{"Direction"}, copy_fields, take_copy},
     {{"Address", "Operation"}, allocation_fields, take_allocation},
+    {{"Alloc_Flags", "Operation"}, scratch_fields, take_scratch},
 };
 
 #define ANCHORS "Start_Timestamp End_Timestamp Correlation_Id Node_Id Note"

@@ -152,6 +152,30 @@ static void write_allocations(struct joining *joining, struct queue *queue)
     map_free(&agent_by_address);
 }
 
+static void write_scratch(struct joining *joining, struct queue *queue)
+{
+    for_each_item(struct scratch_item, item, queue, joining)
+        writer_put_scratch(&joining->events, &item->scratch);
+}
+
+/* A trace holds each counter summed over its instances. */
+static void write_counts(struct joining *joining, struct queue *queue)
+{
+    struct count_item sum = {0};
+    for_each_item(struct count_item, item, queue, joining)
+    {
+        if (sum.count.method && memcmp(item, &sum, offsetof(struct count_item, count)) == 0) {
+            sum.count.value = count_bits(count_value(&sum.count) + count_value(&item->count));
+            continue;
+        }
+        if (sum.count.method)
+            writer_put_count(&joining->events, &sum.count);
+        sum = *item;
+    }
+    if (sum.count.method)
+        writer_put_count(&joining->events, &sum.count);
+}
+
 static struct queue queue_start(struct sorter *sorter)
 {
     return (struct queue){sorter, sorter_next(sorter)};
@@ -160,7 +184,8 @@ static struct queue queue_start(struct sorter *sorter)
 void importer_write_events(struct importer *importer)
 {
     struct queue host = queue_start(importer->host), work = queue_start(importer->work),
-                 allocations = queue_start(importer->allocations);
+                 allocations = queue_start(importer->allocations), scratch = queue_start(importer->scratch),
+                 counts = queue_start(importer->counts);
     array_for_each(process, &importer->processes) {
         struct joining joining = {*process,
                                   {&(*process)->log, CHUNK_OF_EVENTS},
@@ -168,6 +193,8 @@ void importer_write_events(struct importer *importer)
         write_host(&joining, &host);
         write_work(&joining, &work);
         write_allocations(&joining, &allocations);
+        write_scratch(&joining, &scratch);
+        write_counts(&joining, &counts);
 
         writer_detach(&joining.events);
         intern_free(&joining.scopes);

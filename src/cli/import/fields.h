@@ -16,7 +16,8 @@ struct import_field {
 };
 
 /* Each leaves a record's end in its `duration`. */
-extern const struct import_field call_fields[], kernel_fields[], copy_fields[], allocation_fields[];
+extern const struct import_field call_fields[], kernel_fields[], copy_fields[], allocation_fields[],
+    scratch_fields[];
 
 extern const struct import_field symbol_fields[], code_object_fields[];
 

@@ -2,6 +2,7 @@
 
 #include "analysis/work.h"
 #include "base/must.h"
+#include "formats/rocprofv3_names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -25,6 +26,8 @@ struct importer *importer_create(uint64_t total_bytes, struct error *error)
                           .host = sorter_create(sizeof(struct host_item), SORTER_BATCH_BYTES),
                           .work = sorter_create(sizeof(struct work_item), SORTER_BATCH_BYTES),
                           .allocations = sorter_create(sizeof(struct allocation_item), SORTER_BATCH_BYTES),
+                          .scratch = sorter_create(sizeof(struct scratch_item), SORTER_BATCH_BYTES),
+                          .counts = sorter_create(sizeof(struct count_item), SORTER_BATCH_BYTES),
                           .progress = progress_start("reading rocprofv3's results", total_bytes)};
     return importer;
 }
@@ -36,6 +39,7 @@ static void process_free(struct import_process *process)
     unlink(process->log.path);
     intern_free(&process->functions);
     intern_free(&process->symbols);
+    intern_free(&process->counters);
     array_free(&process->symbol_ids);
     map_free(&process->taken_symbol_ids);
     free(process);
@@ -53,6 +57,8 @@ void importer_free(struct importer *importer)
     sorter_free(importer->host);
     sorter_free(importer->work);
     sorter_free(importer->allocations);
+    sorter_free(importer->scratch);
+    sorter_free(importer->counts);
     rmdir(importer->folder);
     free(importer->folder);
     free(importer);
@@ -118,6 +124,15 @@ uint64_t import_reach_function(struct import_process *process, const char *kind,
                    id = must_intern(&process->functions, key, sizeof key) + 1;
     if (id > known)
         import_define_function(process, id, kind, name);
+    return id;
+}
+
+uint64_t import_reach_counter(struct import_process *process, const char *name)
+{
+    const uint64_t known = process->counters.entries.count,
+                   id = must_intern(&process->counters, name, strlen(name)) + 1;
+    if (id > known)
+        writer_put_counter(&process->definitions, &(struct counter_record){id}, name, strlen(name));
     return id;
 }
 
@@ -194,6 +209,37 @@ void import_allocation(struct import_process *process, struct allocation_record 
     sorter_add(
         process->importer->allocations,
         &(struct allocation_item){process->index, memory_change_of(&allocation, 0, 0).time, allocation});
+}
+
+void import_scratch(struct import_process *process, struct scratch_record scratch)
+{
+    take_times(process, scratch.start, &scratch.duration);
+    sorter_add(process->importer->scratch, &(struct scratch_item){process->index, scratch});
+}
+
+void import_count(struct import_process *process, const struct kernel_record *kernel, uint64_t counter,
+                  double value, const char *method)
+{
+    const bool spans_launches = method && strcmp(method, METHOD_OF_SEVERAL_LAUNCHES) == 0;
+    const struct count_record count = {.counter = counter,
+                                       .value = count_bits(value),
+                                       .method = spans_launches ? COUNT_OF_SEVERAL_LAUNCHES : COUNT_EXACT,
+                                       .correlation = kernel->correlation,
+                                       .dispatch = kernel->dispatch,
+                                       .start = kernel->start,
+                                       .duration = kernel->duration - MIN(kernel->duration, kernel->start),
+                                       .symbol = kernel->symbol,
+                                       .grid_size = kernel->grid_x * kernel->grid_y * kernel->grid_z,
+                                       .workgroup_size =
+                                           kernel->workgroup_x * kernel->workgroup_y * kernel->workgroup_z,
+                                       .lds_bytes = kernel->lds_bytes,
+                                       .scratch_bytes = kernel->scratch_bytes,
+                                       .queue = kernel->queue,
+                                       .agent = kernel->agent,
+                                       .thread = kernel->thread};
+    sorter_add(
+        process->importer->counts,
+        &(struct count_item){process->index, count.dispatch, count.correlation, count.start, counter, count});
 }
 
 static void write_notes(struct importer *importer)

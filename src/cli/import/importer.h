@@ -16,7 +16,7 @@ struct import_process {
     uint64_t index;
     struct log log; /* the caller fills in its header */
     struct writer definitions;
-    struct intern functions, symbols;
+    struct intern functions, symbols, counters;
     ARRAY(uint64_t) symbol_ids;
     struct map taken_symbol_ids;
 };
@@ -25,7 +25,7 @@ struct importer {
     char *folder;
     ARRAY(struct import_process *) processes;
     struct intern range_names, notes, missing;
-    struct sorter *host, *work, *allocations;
+    struct sorter *host, *work, *allocations, *scratch, *counts;
     uint64_t reversed_count; /* of records that end before they start */
     struct progress progress;
     uint64_t bytes_read; /* of the files that are done */
@@ -44,9 +44,10 @@ void import_missing(struct importer *importer, const char *text);
 
 void import_define_function(struct import_process *process, uint64_t id, const char *kind, const char *name);
 
-/* For formats that repeat a definition in each record. Both give its id; a symbol keeps its own if that is
+/* For formats that repeat a definition in each record. Each gives its id; a symbol keeps its own if that is
  * free. */
 uint64_t import_reach_function(struct import_process *process, const char *kind, const char *name);
+uint64_t import_reach_counter(struct import_process *process, const char *name);
 uint64_t import_reach_symbol(struct import_process *process, struct symbol_record record, const char *name);
 
 /* A range or a mark has its times in `call`. */
@@ -64,9 +65,14 @@ void import_call(struct import_process *process, struct call_record call);
 void import_range(struct import_process *process, struct import_range range);
 void import_copy(struct import_process *process, struct copy_record copy);
 void import_allocation(struct import_process *process, struct allocation_record allocation);
+void import_scratch(struct import_process *process, struct scratch_record scratch);
 
 /* A kernel that is only `implied` by its counters is kept if nothing else tells of it. */
 void import_kernel(struct import_process *process, struct kernel_record kernel, bool implied);
+
+/* A kernel's values of one counter are added up. `method` may be NULL, for an exact value. */
+void import_count(struct import_process *process, const struct kernel_record *kernel, uint64_t counter,
+                  double value, const char *method);
 
 /* --- What the sorters hold --- */
 
@@ -87,6 +93,16 @@ struct work_item {
 struct allocation_item {
     uint64_t process, time;
     struct allocation_record allocation;
+};
+
+struct scratch_item {
+    uint64_t process;
+    struct scratch_record scratch;
+};
+
+struct count_item {
+    uint64_t process, dispatch, correlation, start, counter;
+    struct count_record count;
 };
 
 void importer_write_events(struct importer *importer);

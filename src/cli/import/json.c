@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <math.h>
 
 enum { OPERATION_BITS = 20 };
 
@@ -44,11 +45,13 @@ static uint64_t lenient_number(const struct json_item *item, const char *key)
     return strtoull(json_item_text(item, key) ?: "0", NULL, 10);
 }
 
-static int read_fields(const struct json_item *item, const struct import_field *fields, void *record,
-                       struct error *error)
+static int read_fields_within(const struct json_item *item, const char *prefix,
+                              const struct import_field *fields, void *record, struct error *error)
 {
     for (const struct import_field *field = fields; field->sql; field++) {
-        const char *text = field->json ? json_item_text(item, field->json) : NULL;
+        char key[128];
+        stpcpy(stpcpy(key, prefix), field->json ?: "");
+        const char *text = field->json ? json_item_text(item, key) : NULL;
         if (!text && field->use == FIELD_REQUIRED)
             return error_set(error, "a record of %s has no %s", item->list, field->json);
         if (!text)
@@ -61,6 +64,18 @@ static int read_fields(const struct json_item *item, const struct import_field *
                              text);
     }
     return 0;
+}
+
+static int read_fields(const struct json_item *item, const struct import_field *fields, void *record,
+                       struct error *error)
+{
+    return read_fields_within(item, "", fields, record, error);
+}
+
+/* rocprofv3 numbers counters from 0, and a trace from 1. */
+static uint64_t counter_id(const char *handle)
+{
+    return (strtoull(handle ?: "0", NULL, 10) & INT64_MAX) + 1;
 }
 
 static int take_agent(struct entry *entry, const struct json_item *item, struct error *error)
@@ -168,6 +183,55 @@ static int take_allocation(struct entry *entry, const struct json_item *item, st
     return status;
 }
 
+static int take_scratch(struct entry *entry, const struct json_item *item, struct error *error)
+{
+    struct scratch_record scratch = {0};
+    const int status = read_fields(item, scratch_fields, &scratch, error);
+    import_scratch(entry->process, scratch);
+    return status;
+}
+
+static int take_counter(struct entry *entry, const struct json_item *item, struct error *error)
+{
+    const char *name = json_item_text(item, "name") ?: "";
+    writer_put_counter(&entry->process->definitions,
+                       &(struct counter_record){counter_id(json_item_text(item, "id.handle"))}, name,
+                       strlen(name));
+    return 0;
+}
+
+/* A counter's id, value and method may come in any order, so each ends where one of them comes again. */
+static void take_values(struct entry *entry, const struct json_item *item, const struct kernel_record *kernel)
+{
+    static const char *const keys[] = {"records.counter_id.handle", "records.value", "records.method"};
+    const char *texts[COUNT_OF(keys)] = {0};
+    for (size_t i = 0; i <= item->count; i++) {
+        size_t key = 0;
+        while (i < item->count && key < COUNT_OF(keys) && strcmp(item->members[i].key, keys[key]) != 0)
+            key++;
+        if (i == item->count || (key < COUNT_OF(keys) && texts[key])) {
+            if (texts[0])
+                import_count(entry->process, kernel, counter_id(texts[0]),
+                             texts[1] ? strtod(texts[1], NULL) : NAN, texts[2]);
+            memset(texts, 0, sizeof texts);
+        }
+        if (i < item->count && key < COUNT_OF(keys))
+            texts[key] = item->members[i].text;
+    }
+}
+
+static int take_counts(struct entry *entry, const struct json_item *item, struct error *error)
+{
+    struct kernel_record kernel = {0};
+    if (read_fields_within(item, "dispatch_data.", kernel_fields, &kernel, error) < 0)
+        return -1;
+    kernel.thread = lenient_number(item, "thread_id");
+    kernel.stream = lenient_number(item, "stream_id.handle");
+    import_kernel(entry->process, kernel, true);
+    take_values(entry, item, &kernel);
+    return 0;
+}
+
 static int take_unread(struct entry *entry, const struct json_item *item, struct error *error)
 {
     char text[256];
@@ -186,6 +250,9 @@ static const struct {
     {"buffer_records.*_api", take_call},
     {"buffer_records.memory_copy", take_copy},
     {"buffer_records.memory_allocation", take_allocation},
+    {"buffer_records.scratch_memory", take_scratch},
+    {"callback_records.counter_collection", take_counts},
+    {"counters", take_counter},
     {"strings.marker_api", take_message},
     {"strings.buffer_records", take_kind},
     {"agents", take_agent},

@@ -31,6 +31,7 @@ struct row {
         struct kernel_record kernel;
         struct copy_record copy;
         struct allocation_record allocation;
+        struct scratch_record scratch;
         struct symbol_record symbol;
         struct code_object_record code_object;
     };
@@ -119,14 +120,33 @@ static void take_copy(const struct row *row)
     import_copy(row->process, copy);
 }
 
+static size_t find_operation(const struct rocpd_operation *operations, size_t count, const struct row *row)
+{
+    while (--count && (strcmp(operations[count].type, own_text(row, 0)) != 0 ||
+                       strcmp(operations[count].level, own_text(row, 1)) != 0)) {
+    }
+    return count;
+}
+
 static void take_allocation(const struct row *row)
 {
     struct allocation_record allocation = row->allocation;
-    for (size_t i = 1; i < COUNT_OF(rocpd_allocation_operations); i++)
-        if (strcmp(rocpd_allocation_operations[i].type, own_text(row, 0)) == 0 &&
-            strcmp(rocpd_allocation_operations[i].level, own_text(row, 1)) == 0)
-            allocation.operation = i;
+    allocation.operation =
+        find_operation(rocpd_allocation_operations, COUNT_OF(rocpd_allocation_operations), row);
     import_allocation(row->process, allocation);
+}
+
+static void take_scratch(const struct row *row)
+{
+    struct scratch_record scratch = row->scratch;
+    scratch.operation = find_operation(rocpd_scratch_operations, COUNT_OF(rocpd_scratch_operations), row);
+    import_scratch(row->process, scratch);
+}
+
+static void take_count(const struct row *row)
+{
+    import_count(row->process, &row->kernel, import_reach_counter(row->process, own_text(row, 0)),
+                 sqlite3_column_double(row->statement, row->first_own + 1), own_text(row, 2));
 }
 
 #define JOIN(table, name, id) \
@@ -168,6 +188,12 @@ static const struct query {
     {copy_fields, "title.string", "rocpd_memory_copy r" WORK_JOINS TITLE_JOIN, take_copy},
     {allocation_fields, "r.type, r.level",
      "rocpd_memory_allocate r" EVENT_JOINS " WHERE r.level IS NOT 'SCRATCH'", take_allocation},
+    {scratch_fields, "r.type, r.level", "rocpd_memory_allocate r" WORK_JOINS " WHERE r.level = 'SCRATCH'",
+     take_scratch},
+    {kernel_fields, "counter.name, reading.value, " SQL_EXTDATA("reading", "method"),
+     "rocpd_pmc_event reading JOIN rocpd_kernel_dispatch r USING (event_id, guid)" WORK_JOINS JOIN(
+         "info_pmc", "counter", "reading.pmc_id") " WHERE reading.value IS NOT NULL",
+     take_count},
 };
 
 static struct import_process *reach_process(struct rocpd_source *source, sqlite3_stmt *statement,

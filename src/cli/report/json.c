@@ -206,6 +206,7 @@ int report_print_json(const struct summary *summary, size_t top, int descriptor,
     put_tally(json, "kernels", &summary->kernels, top, put_kernel_details);
     put_tally(json, "copies", &summary->copies, top, put_bytes);
     put_tally(json, "allocations", &summary->allocations, top, put_bytes);
+    put_tally(json, "scratch", &summary->scratch, top, put_bytes);
     json_put_unsigned(json, "submit_ns", summary->submit_ns);
     json_put_unsigned(json, "wait_ns", summary->wait_ns);
     put_tally(json, "calls", &summary->calls, top, put_call_details);

@@ -152,7 +152,6 @@ static void write_entry(struct json_entry *entry)
     for (size_t i = 1; i < process->agents.all.count; i++)
         write_definition(entry, put_agent, i);
     json_end_array(json);
-    json_put_empty_array(json, "counters");
     write_strings(entry);
     write_by_id(entry, "code_objects", &process->code_objects.index_by_id, put_code_object);
     write_by_id(entry, "kernel_symbols", &process->symbols.index_by_id, put_symbol);

@@ -12,8 +12,9 @@ struct json_entry {
     const struct summary *summary; /* of this process alone */
     struct record_domains domains;
     struct kinds kinds;
-    size_t *function_domains; /* indexed like the process's functions */
-    size_t domain;            /* whose records are being written */
+    size_t *function_domains;    /* indexed like the process's functions */
+    size_t domain;               /* whose records are being written */
+    struct map agent_by_counter; /* of the counters that have values */
 
     struct error *error;
     bool failed;
@@ -22,7 +23,7 @@ struct json_entry {
 /* The list `strings.marker_api`, which names each range and mark by its correlation id. */
 void entry_write_messages(struct json_entry *entry);
 
-/* The members `callback_records` and `buffer_records`. */
+/* The members `callback_records`, `counters` and `buffer_records`. */
 void entry_write_records(struct json_entry *entry);
 
 void json_put_empty_array(struct json_writer *json, const char *key);

@@ -77,6 +77,8 @@ void kinds_create(struct kinds *kinds, const struct trace_process *process)
         add_operation(kinds, "MEMORY_COPY", i, copy_names[i].constant);
     for (size_t i = 0; i < COUNT_OF(allocation_names); i++)
         add_operation(kinds, "MEMORY_ALLOCATION", i, allocation_names[i].constant);
+    for (size_t i = 0; i < COUNT_OF(scratch_names); i++)
+        add_operation(kinds, "SCRATCH_MEMORY", i, scratch_names[i].constant);
     for (size_t i = 0; i < COUNT_OF(marker_operations); i++)
         add_operation(kinds, MARKER_KIND, i, marker_operations[i]);
     array_for_each(function, &process->functions.all)

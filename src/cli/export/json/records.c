@@ -1,7 +1,10 @@
+#include "analysis/counted_launches.h"
+#include "base/must.h"
 #include "cli/export/json/entry.h"
 #include "cli/export/json_definitions.h"
 
 #include <rocprofiler-sdk/buffer_tracing.h>
+#include <rocprofiler-sdk/dispatch_counting_service.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -81,6 +84,82 @@ static void write_kernel(void *entry, const struct kernel_record *kernel)
     put_dispatch_info(entry, kernel);
     json_put_handle(json, "stream_id", kernel->stream);
     json_put_graph(json, kernel->graph, kernel->graph_node);
+    json_end_object(json);
+}
+
+static void write_count(struct json_entry *entry, const struct count_record *count)
+{
+    struct json_writer *json = entry->json;
+    *must(map_reach(&entry->agent_by_counter, count->counter & INT64_MAX)) = count->agent;
+    json_begin_object(json, NULL);
+    json_put_handle(json, "counter_id", count->counter);
+    json_put_real(json, "value", count_value(count));
+    if (count->method != COUNT_EXACT)
+        json_put_string(json, "method", METHOD_OF_SEVERAL_LAUNCHES);
+    json_end_object(json);
+}
+
+static void write_launch(void *context, const struct counted_launch *launch)
+{
+    struct json_entry *entry = context;
+    struct json_writer *json = entry->json;
+    const struct kernel_record *kernel = &launch->kernel;
+    if (!launch->count)
+        return;
+    json_begin_object(json, NULL);
+    json_put_unsigned(json, "thread_id", kernel->thread);
+    json_begin_object(json, "dispatch_data");
+    json_put_unsigned(json, "size", sizeof(rocprofiler_dispatch_counting_service_data_t));
+    put_correlation(json, kernel->correlation, NULL);
+    json_put_unsigned(json, "start_timestamp", launch->counts->start);
+    json_put_unsigned(json, "end_timestamp", interval_end(launch->counts->start, launch->counts->duration));
+    put_dispatch_info(entry, kernel);
+    json_end_object(json);
+    json_begin_array(json, "records");
+    for (size_t i = 0; i < launch->count; i++)
+        write_count(entry, &launch->counts[i]);
+    json_end_array(json);
+    json_put_handle(json, "stream_id", kernel->stream);
+    json_end_object(json);
+}
+
+static void write_counters(struct json_entry *entry)
+{
+    struct json_writer *json = entry->json;
+    json_begin_object(json, "callback_records");
+    json_begin_array(json, "counter_collection");
+    if (process_has_counters(entry->process) && !entry->failed)
+        entry->failed = counted_launches_scan(entry->job->summary->trace, entry->process, write_launch, entry,
+                                              entry->error) < 0;
+    json_end_array(json);
+    json_end_object(json);
+
+    json_begin_array(json, "counters");
+    map_for_each(slot, &entry->agent_by_counter) {
+        json_begin_object(json, NULL);
+        json_put_handle(json, "agent_id", slot->value);
+        json_put_handle(json, "id", map_key(slot));
+        json_put_string(json, "name", trace_counter(entry->process, map_key(slot))->name);
+        json_put_empty_array(json, "dimensions");
+        json_end_object(json);
+    }
+    json_end_array(json);
+    map_free(&entry->agent_by_counter);
+}
+
+static void write_scratch(void *entry, const struct scratch_record *scratch)
+{
+    const struct record_head head = {sizeof(rocprofiler_buffer_tracing_scratch_memory_record_t),
+                                     {ROCPROFILER_BUFFER_TRACING_SCRATCH_MEMORY, scratch_operation(scratch)},
+                                     scratch->thread,
+                                     0,
+                                     scratch->start,
+                                     scratch->duration};
+    struct json_writer *json = begin_record(entry, &head, &(uint64_t){0});
+    json_put_handle(json, "agent_id", scratch->agent);
+    json_put_handle(json, "queue_id", scratch->queue);
+    json_put_unsigned(json, "flags", scratch->flags);
+    json_put_unsigned(json, "allocation_size", scratch->bytes);
     json_end_object(json);
 }
 
@@ -179,13 +258,11 @@ void entry_write_records(struct json_entry *entry)
         [DOMAIN_OF_KERNELS] = {.kernel = write_kernel, .progress = show_progress},
         [DOMAIN_OF_COPIES] = {.copy = write_copy},
         [DOMAIN_OF_ALLOCATIONS] = {.allocation = write_allocation},
+        [DOMAIN_OF_SCRATCH] = {.scratch = write_scratch},
         [DOMAIN_OF_MARKERS] = {.range = write_range},
     };
     struct json_writer *json = entry->json;
-    json_begin_object(json, "callback_records");
-    json_put_empty_array(json, "counter_collection");
-    json_end_object(json);
-
+    write_counters(entry);
     json_begin_object(json, "buffer_records");
     for (entry->domain = 0; entry->domain < entry->domains.count; entry->domain++) {
         const struct record_domain *domain = &entry->domains.all[entry->domain];
@@ -195,7 +272,6 @@ void entry_write_records(struct json_entry *entry)
         write_list(entry, domain->key, tally.rows.count, visitor);
         tally_free(&tally);
     }
-    json_put_empty_array(json, "scratch_memory");
     json_put_empty_array(json, "pc_sample_host_trap");
     json_put_empty_array(json, "pc_sample_stochastic");
     json_end_object(json);

@@ -29,10 +29,12 @@ static const struct {
                       "id, nid, pid, code_object_id, kernel_name, display_name, group_segment_size, "
                       "private_segment_size, sgpr_count, arch_vgpr_count, accum_vgpr_count, extdata"},
     [TABLE_TRACK] = {"track", "id, nid, pid, tid, name_id"},
+    [TABLE_COUNTER] = {"info_pmc", "id, nid, pid, agent_id, target_arch, name, symbol, value_type"},
     [TABLE_METADATA] = {"metadata", "tag, value"},
     [TABLE_STRING] = {"string", "id, string"},
     [TABLE_EVENT] = {"event", "id, category_id, stack_id, parent_stack_id, correlation_id, extdata"},
     [TABLE_REGION] = {"region", "nid, pid, tid, start, end, name_id, event_id"},
+    [TABLE_COUNT] = {"pmc_event", "event_id, pmc_id, value, extdata"},
     [TABLE_SAMPLE] = {"sample", "track_id, timestamp, event_id"},
     [TABLE_DISPATCH] =
         {"kernel_dispatch",
@@ -194,20 +196,25 @@ uint64_t database_stream(struct database *database, uint64_t stream)
     return reach_lane(database, TABLE_STREAM, "Stream", stream);
 }
 
-uint64_t database_agent(struct database *database, uint64_t trace_id)
+static struct sql_value agent_type(const struct trace_agent *agent)
 {
     static const char *const types[] = {
         [ROCPROFILER_AGENT_TYPE_CPU] = "CPU", [ROCPROFILER_AGENT_TYPE_GPU] = "GPU"};
+    return sql_constant(types[agent->info.type]);
+}
+
+uint64_t database_agent(struct database *database, uint64_t trace_id)
+{
     const struct trace_agent *agent = trace_agent(database->process, trace_id);
     const rocprofiler_agent_v0_t *info = &agent->info;
     uint64_t id;
     if (reach_row(database, TABLE_AGENT, agent->index, info->node_id, &id)) {
         json_describe_agent(extdata_begin(database), agent);
         const struct sql_value extdata = extdata_end(database);
-        add_info(database, TABLE_AGENT, id, sql_constant(types[info->type]), {info->node_id},
-                 {info->logical_node_id}, {info->logical_node_type_id}, {info->device_id},
-                 sql_text(info->name), sql_text(info->model_name), sql_text(info->vendor_name),
-                 sql_text(info->product_name), sql_text(info->product_name), extdata);
+        add_info(database, TABLE_AGENT, id, agent_type(agent), {info->node_id}, {info->logical_node_id},
+                 {info->logical_node_type_id}, {info->device_id}, sql_text(info->name),
+                 sql_text(info->model_name), sql_text(info->vendor_name), sql_text(info->product_name),
+                 sql_text(info->product_name), extdata);
     }
     return id;
 }
@@ -249,6 +256,17 @@ struct sql_value database_optional_agent(struct database *database, uint64_t id)
 {
     return trace_agent(database->process, id)->index ? (struct sql_value){database_agent(database, id)}
                                                      : sql_null;
+}
+
+uint64_t database_counter(struct database *database, uint64_t trace_id, uint64_t agent_id)
+{
+    const struct trace_counter *counter = trace_counter(database->process, trace_id);
+    const struct trace_agent *agent = trace_agent(database->process, agent_id);
+    uint64_t id;
+    if (reach_row(database, TABLE_COUNTER, agent->index << 32 | counter->index, trace_id, &id))
+        add_info(database, TABLE_COUNTER, id, {database_agent(database, agent_id)}, agent_type(agent),
+                 sql_text(counter->name), sql_text(counter->name), sql_constant("ABS"));
+    return id;
 }
 
 uint64_t database_track_of_marks(struct database *database, uint64_t thread)

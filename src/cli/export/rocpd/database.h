@@ -18,6 +18,7 @@ enum rocpd_table {
     TABLE_CODE_OBJECT,
     TABLE_SYMBOL,
     TABLE_TRACK,
+    TABLE_COUNTER,
     INFO_TABLE_COUNT,
 
     TABLE_METADATA = INFO_TABLE_COUNT,
@@ -28,6 +29,7 @@ enum rocpd_table {
     TABLE_DISPATCH,
     TABLE_COPY,
     TABLE_ALLOCATION,
+    TABLE_COUNT,
     ROCPD_TABLE_COUNT
 };
 
@@ -66,6 +68,7 @@ uint64_t database_stream(struct database *database, uint64_t stream);
 uint64_t database_agent(struct database *database, uint64_t trace_id);
 struct sql_value database_optional_agent(struct database *database, uint64_t id); /* NULL for none */
 uint64_t database_symbol(struct database *database, uint64_t trace_id);
+uint64_t database_counter(struct database *database, uint64_t trace_id, uint64_t agent_id);
 uint64_t database_track_of_marks(struct database *database, uint64_t thread);
 
 /* The text of an `extdata` column: begin it, add members, and end it. The text lasts until the next begins.

@@ -1,4 +1,5 @@
 /* A trace's events as rocpd's rows: each is a row of rocpd_event, and one of its own table. */
+#include "analysis/counted_launches.h"
 #include "base/must.h"
 #include "cli/export/json_definitions.h"
 #include "cli/export/rocpd/database.h"
@@ -15,7 +16,7 @@ struct rocpd_scan {
     struct database *database;
     struct call_strings *functions;
     uint64_t *scopes;
-    uint64_t kernel_category, copy_category, allocation_category, marker_category;
+    uint64_t kernel_category, copy_category, allocation_category, scratch_category, marker_category;
     uint64_t copy_names[COPY_DIRECTION_COUNT], marker_names[RANGE_MARK + 1];
 };
 
@@ -108,6 +109,18 @@ static void write_kernel(void *context, const struct kernel_record *kernel)
             describe_graph(database, kernel->graph, kernel->graph_node));
 }
 
+static void write_launch(void *context, const struct counted_launch *launch)
+{
+    struct database *database = ((struct rocpd_scan *)context)->database;
+    write_kernel(context, &launch->kernel);
+    for (const struct count_record *count = launch->counts; count < launch->counts + launch->count; count++)
+        sql_insert(database->tables[TABLE_COUNT], {database->event_count},
+                   {database_counter(database, count->counter, count->agent)}, {count->value, SQL_REAL},
+                   count->method == COUNT_EXACT
+                       ? NO_EXTDATA
+                       : sql_constant("{\"method\":\"" METHOD_OF_SEVERAL_LAUNCHES "\"}"));
+}
+
 static void write_copy(void *context, const struct copy_record *copy)
 {
     struct rocpd_scan *scan = context;
@@ -140,6 +153,21 @@ static void write_allocation(void *context, const struct allocation_record *allo
             {database_stream(database, 0)}, {event}, NO_EXTDATA);
 }
 
+static void write_scratch(void *context, const struct scratch_record *scratch)
+{
+    struct rocpd_scan *scan = context;
+    struct database *database = scan->database;
+    const struct rocpd_operation *operation = &rocpd_scratch_operations[scratch_operation(scratch)];
+    const uint64_t event =
+        add_event(database, cached_string(scan, &scan->scratch_category, "SCRATCH_MEMORY"), 0, 0, NO_EXTDATA);
+    const uint64_t queue = database_queue(database, scratch->queue), stream = database_stream(database, 0);
+    json_put_unsigned(extdata_begin(database), "flags", scratch->flags);
+    add_row(database, TABLE_ALLOCATION, database_thread(database, scratch->thread),
+            database_optional_agent(database, scratch->agent), sql_constant(operation->type),
+            sql_constant(operation->level), SPAN(scratch->start, scratch->duration), {0}, {scratch->bytes},
+            {queue}, {stream}, {event}, extdata_end(database));
+}
+
 static void show_progress(void *context)
 {
     const struct rocpd_scan *scan = context;
@@ -155,12 +183,15 @@ static int write_process(struct export_job *job, struct database *database, stru
                               must(calloc(process->scopes.all.count, sizeof *scan.scopes))};
     const struct trace_visitor visitor = {.context = &scan,
                                           .call = write_call,
-                                          .kernel = write_kernel,
+                                          .kernel = process_has_counters(process) ? NULL : write_kernel,
                                           .copy = write_copy,
                                           .allocation = write_allocation,
+                                          .scratch = write_scratch,
                                           .range = write_range,
                                           .progress = show_progress};
-    const int status = trace_scan(job->summary->trace, process, &visitor, error);
+    int status = trace_scan(job->summary->trace, process, &visitor, error);
+    if (status == 0 && process_has_counters(process))
+        status = counted_launches_scan(job->summary->trace, process, write_launch, &scan, error);
     free(scan.functions);
     free(scan.scopes);
     return status;

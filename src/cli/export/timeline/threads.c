@@ -60,9 +60,11 @@ static void write_event(struct threads *threads, const struct host_event *host)
     if (host->kind == HOST_CALL) {
         describe_call(threads, host, &event);
     } else if (host->kind >= HOST_ALLOCATION) {
-        event.name =
-            canvas_intern(threads->timeline->canvas, allocation_names[host->kind - HOST_ALLOCATION].label);
-        event.category = words->memory_allocation;
+        const bool is_scratch = host->kind >= HOST_SCRATCH;
+        const struct operation_name *name = is_scratch ? &scratch_names[host->kind - HOST_SCRATCH]
+                                                       : &allocation_names[host->kind - HOST_ALLOCATION];
+        event.name = canvas_intern(threads->timeline->canvas, name->label);
+        event.category = is_scratch ? words->scratch_memory : words->memory_allocation;
         arguments[event.argument_count++] = (struct canvas_argument){words->bytes, host->definition};
     } else {
         event.name = timeline_scope_name(threads->timeline, host->definition);

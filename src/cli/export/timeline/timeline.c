@@ -132,6 +132,13 @@ static void gather_allocation(void *context, const struct allocation_record *all
         gather_memory_change(timeline, allocation);
 }
 
+static void gather_scratch(void *timeline, const struct scratch_record *scratch)
+{
+    gather_host_event(timeline, &(struct host_event){scratch->start, ~scratch->duration, 0,
+                                                     HOST_SCRATCH + scratch_operation(scratch),
+                                                     scratch->bytes, scratch->thread});
+}
+
 /* The memory in use depends on what happened before the window too. */
 static int gather_memory_from_start(struct timeline *timeline, struct trace_process *process,
                                     struct error *error)
@@ -187,6 +194,7 @@ static void timeline_free(struct timeline *timeline)
     sorter_free(timeline->device_events);
     sorter_free(timeline->range_links);
     sorter_free(timeline->memory_changes);
+    sorter_free(timeline->readings);
     map_free(&timeline->extra_flows);
 }
 
@@ -195,11 +203,11 @@ static int write_process(struct export_job *job, struct canvas *canvas, struct r
 {
 #define WORD(name) .name = canvas_intern(canvas, #name)
     const struct timeline_words words = {
-        WORD(marker_api),   WORD(kernel_dispatch), WORD(memory_copy), WORD(memory_allocation),
-        WORD(device_range), WORD(correlation),     WORD(unfinished),  WORD(dispatch),
-        WORD(grid_x),       WORD(grid_y),          WORD(grid_z),      WORD(workgroup_x),
-        WORD(workgroup_y),  WORD(workgroup_z),     WORD(lds_bytes),   WORD(scratch_bytes),
-        WORD(graph),        WORD(graph_node),      WORD(bytes)};
+        WORD(marker_api),     WORD(kernel_dispatch), WORD(memory_copy), WORD(memory_allocation),
+        WORD(scratch_memory), WORD(device_range),    WORD(correlation), WORD(unfinished),
+        WORD(dispatch),       WORD(grid_x),          WORD(grid_y),      WORD(grid_z),
+        WORD(workgroup_x),    WORD(workgroup_y),     WORD(workgroup_z), WORD(lds_bytes),
+        WORD(scratch_bytes),  WORD(graph),           WORD(graph_node),  WORD(bytes)};
 #undef WORD
     struct timeline timeline = {
         .job = job,
@@ -217,13 +225,16 @@ static int write_process(struct export_job *job, struct canvas *canvas, struct r
         .device_events = sorter_create(sizeof(struct device_event), SORTER_BATCH_BYTES),
         .range_links = sorter_create(sizeof(struct range_link), SORTER_BATCH_BYTES),
         .memory_changes = sorter_create(sizeof(struct memory_change), SORTER_BATCH_BYTES),
+        .readings = timeline_create_readings(),
         .scan_start = job->summary->trace->scanned_bytes};
     const struct trace_visitor visitor = {.context = &timeline,
                                           .call = gather_call,
                                           .kernel = gather_kernel,
                                           .copy = gather_copy,
                                           .allocation = gather_allocation,
+                                          .scratch = gather_scratch,
                                           .range = gather_range,
+                                          .count = timeline_gather_count,
                                           .progress = show_progress};
     int status = trace_scan(job->summary->trace, process, &visitor, error);
     if (status == 0 && job->summary->trace->window.from)
@@ -233,6 +244,7 @@ static int write_process(struct export_job *job, struct canvas *canvas, struct r
         timeline_write_threads(&timeline);
         timeline_write_streams(&timeline);
         write_memory(&timeline);
+        timeline_write_counters(&timeline);
     }
     timeline_free(&timeline);
     return status;

@@ -11,8 +11,15 @@ struct host_event {
     uint64_t start, inverted_duration, correlation, kind, definition, thread;
 };
 
-/* An allocation adds its operation to the kind, and has its bytes as the definition. */
-enum host_kind { HOST_CALL, HOST_RANGE, HOST_UNFINISHED_RANGE, HOST_MARK, HOST_ALLOCATION };
+/* A change of memory adds its operation to the kind, and has its bytes as the definition. */
+enum host_kind {
+    HOST_CALL,
+    HOST_RANGE,
+    HOST_UNFINISHED_RANGE,
+    HOST_MARK,
+    HOST_ALLOCATION,
+    HOST_SCRATCH = HOST_ALLOCATION + ALLOCATION_OPERATION_COUNT
+};
 #define THREAD_OF_PROCESS UINT64_MAX /* for a range that belongs to no thread */
 
 /* A kernel, a copy or a fill. */
@@ -35,7 +42,7 @@ struct range_link {
 
 /* The names of categories and arguments. */
 struct timeline_words {
-    canvas_name marker_api, kernel_dispatch, memory_copy, memory_allocation, device_range;
+    canvas_name marker_api, kernel_dispatch, memory_copy, memory_allocation, scratch_memory, device_range;
     canvas_name correlation, unfinished, dispatch, grid_x, grid_y, grid_z, workgroup_x, workgroup_y,
         workgroup_z, lds_bytes, scratch_bytes, graph, graph_node, bytes;
 };
@@ -57,7 +64,7 @@ struct timeline {
     canvas_name *symbol_names, *scope_names;
     struct call_names *function_names;
 
-    struct sorter *host_events, *device_events, *range_links, *memory_changes;
+    struct sorter *host_events, *device_events, *range_links, *memory_changes, *readings;
     struct map extra_flows; /* by correlation id: the last ordinal of a call that submitted several things */
     uint64_t last_correlation;
     uint64_t scan_start, event_count, written_count;
@@ -70,6 +77,10 @@ int timeline_write(struct export_job *job, struct canvas *canvas, struct error *
 
 void timeline_write_threads(struct timeline *timeline);
 void timeline_write_streams(struct timeline *timeline);
+
+struct sorter *timeline_create_readings(void);
+void timeline_gather_count(void *context, const struct count_record *count);
+void timeline_write_counters(struct timeline *timeline);
 
 canvas_track timeline_device_track(struct timeline *timeline, size_t agent);
 canvas_name timeline_scope_name(struct timeline *timeline, size_t scope);

@@ -1,0 +1,78 @@
+#include "analysis/counted_launches.h"
+
+#include "analysis/sorter.h"
+#include "base/must.h"
+
+/* A kernel sorts before its counts, which keep the order that they had. */
+struct part {
+    uint64_t dispatch, correlation, count_number;
+    union {
+        struct kernel_record kernel;
+        struct count_record count;
+    };
+};
+
+struct gathering {
+    struct sorter *parts;
+    uint64_t counts_seen;
+};
+
+static void gather_kernel(void *context, const struct kernel_record *kernel)
+{
+    const struct gathering *gathering = context;
+    sorter_add(gathering->parts, &(struct part){kernel->dispatch, kernel->correlation, 0, {*kernel}});
+}
+
+static void gather_count(void *context, const struct count_record *count)
+{
+    struct gathering *gathering = context;
+    struct part part = {count->dispatch, count->correlation, ++gathering->counts_seen, .kernel = {0}};
+    part.count = *count;
+    if (count->method != COUNT_WANTED)
+        sorter_add(gathering->parts, &part);
+}
+
+static struct kernel_record kernel_of_count(const struct count_record *count)
+{
+    return (struct kernel_record){count->correlation,
+                                  count->dispatch,
+                                  count->start,
+                                  count->duration,
+                                  count->symbol,
+                                  count->grid_size,
+                                  count->workgroup_size,
+                                  1,
+                                  1,
+                                  1,
+                                  1,
+                                  count->lds_bytes,
+                                  .queue = count->queue,
+                                  .agent = count->agent,
+                                  .thread = count->thread,
+                                  .scratch_bytes = count->scratch_bytes};
+}
+
+int counted_launches_scan(const struct trace *trace, struct trace_process *process,
+                          void (*visit)(void *context, const struct counted_launch *launch), void *context,
+                          struct error *error)
+{
+    struct trace without_progress = *trace;
+    struct gathering gathering = {sorter_create(sizeof(struct part), SORTER_BATCH_BYTES)};
+    const struct trace_visitor visitor = {&gathering, .kernel = gather_kernel, .count = gather_count};
+    const int status = trace_scan(&without_progress, process, &visitor, error);
+
+    ARRAY(struct count_record) counts = {0};
+    for (const struct part *part = sorter_next(gathering.parts); part && status == 0; counts.count = 0) {
+        const struct kernel_record kernel = part->count_number ? kernel_of_count(&part->count) : part->kernel;
+        if (!part->count_number)
+            part = sorter_next(gathering.parts);
+        for (; part && part->count_number && part->dispatch == kernel.dispatch &&
+               part->correlation == kernel.correlation;
+             part = sorter_next(gathering.parts))
+            *must(array_push(&counts)) = part->count;
+        visit(context, &(struct counted_launch){kernel, counts.items, counts.count});
+    }
+    array_free(&counts);
+    sorter_free(gathering.parts);
+    return status;
+}
