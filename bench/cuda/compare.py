@@ -23,7 +23,8 @@ class Tools:
         floor = ["env", "PROBE=kstf", f"CUDA_INJECTION64_PATH={self.build}/bench/libtrace_floor.so"]
         nsys = [self.nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", f"{folder}/out"]
         wavetap = [f"{self.build}/bin/wavetap", "run", "-d", folder, "--"]
-        return {"bare": [], "floor": floor, "wavetap": wavetap, "nsys": nsys}[tool]
+        paused = [*wavetap[:-1], "--paused", "--"]
+        return {"bare": [], "floor": floor, "wavetap": wavetap, "paused": paused, "nsys": nsys}[tool]
 
     def measure(self, tool: str, program: list[str]) -> Figures:
         """The program's own NAME=NUMBER figures, the whole command's time, and the size of what it left."""
@@ -36,9 +37,9 @@ class Tools:
         own = {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", output)}
         return {**own, "command_s": seconds, "bytes": size}
 
-    def fastest(self, program: list[str], rounds: int) -> Callable[[str], Figures]:
+    def fastest(self, program: list[str], rounds: int, *tools: str) -> Callable[[str], Figures]:
         """Takes turns, so that a noisy host slows all alike. Gives each tool's least value of a figure."""
-        runs: dict[str, list[Figures]] = {"bare": [], "floor": [], "wavetap": [], "nsys": []}
+        runs: dict[str, list[Figures]] = {tool: [] for tool in tools}
         for _ in range(rounds):
             for tool, results in runs.items():
                 results.append(self.measure(tool, program))
@@ -53,14 +54,25 @@ def show(title: str, values: Figures, *peers: str) -> None:
 
 def launch_storm(tools: Tools, rounds: int) -> None:
     launches = 200_000
-    least = tools.fastest([f"{tools.build}/bench/launch_storm", str(launches)], rounds)
+    least = tools.fastest(
+        [f"{tools.build}/bench/launch_storm", str(launches)],
+        rounds,
+        "bare",
+        "floor",
+        "wavetap",
+        "paused",
+        "nsys",
+    )
     show("launch_storm: host ns per launch", least("host_ns"), "floor", "nsys")
+    print(f"{'launch_storm: paused':40}{least('host_ns')['paused'] / least('host_ns')['bare']:.3f}x bare")
     show("launch_storm: whole command, s", least("command_s"), "nsys")
     show("launch_storm: bytes per launch", {t: size / launches for t, size in least("bytes").items()}, "nsys")
 
 
 def torch_train(tools: Tools, rounds: int) -> None:
-    step = tools.fastest([sys.executable, str(HERE / "torch_train.py"), "100"], rounds)("step_ms")
+    step = tools.fastest(
+        [sys.executable, str(HERE / "torch_train.py"), "100"], rounds, "bare", "wavetap", "nsys"
+    )("step_ms")
     show("torch_train: ms per step", step, "bare")
     show("torch_train: ms added per step", {tool: ms - step["bare"] for tool, ms in step.items()}, "nsys")
 

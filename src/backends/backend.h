@@ -57,5 +57,8 @@ struct backend {
      * the next one. */
     void (*poll_fully)(void);
 
+    /* Just before a context starts, for a back end that rests while nobody listens. */
+    void (*wake)(void);
+
     const struct pc_driver *pc_sampling; /* see pc_sampling.h */
 };

@@ -77,6 +77,9 @@ void sdk_offer_tables(rocprofiler_intercept_table_t type, uint64_t version, uint
 /* Whether any context, started or not, has a service for this. Fixed once sdk_start has returned. */
 bool sdk_configured(enum domain domain, int operation);
 
+/* Whether a context that is started has one, now. Counting and sampling listen even while stopped. */
+bool sdk_listening(enum domain domain);
+
 /* Tells the user why something is off. One line that names the remedy, with no full stop. */
 PRINTF_LIKE(1) void notice(const char *format, ...);
 
@@ -108,6 +111,9 @@ struct call {
  * `payload` is the domain's public callback payload, and lasts until call_exit. Both keep errno. */
 bool call_enter(struct call *call, enum domain domain, int operation, void *payload);
 void call_exit(struct call *call);
+
+/* In place of call_exit, for a call whose end was not seen. Nobody is told. */
+void call_abandon(struct call *call);
 
 /* As call_exit, for a domain whose buffer record is not the plain one of API calls. `record` must begin
  * with size, kind, operation and a rocprofiler_correlation_id_t; the SDK fills those four. */

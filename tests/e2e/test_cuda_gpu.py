@@ -44,6 +44,7 @@ def test_traces_other_calls_only_when_asked(record):
         ("graph_storm", 200_000, {"tick": 200_000}),
         ("unwaited", 100, {"spin": 100}),
         ("forking", 10, {"tick": 30}),
+        ("pausing", 10, {"spin": 2, "tick": 23}),
         ("resetting", 10, {"tick": 20}),
     ],
 )
@@ -110,3 +111,11 @@ def test_pytorch_kernels_fall_in_their_steps(record):
     assert report["complete"]
     assert step["calls"] == 15
     assert 15 * 200 < step["kernels"] <= kernels < step["kernels"] + 20
+
+
+def test_torch_profiler_gets_the_gpu_when_only_markers_are_traced(record):
+    pytest.importorskip("torch")
+    program = [sys.executable, ROOT / "bench/cuda/torch_train.py", 5, "kineto"]
+    trace = record(*program, options=["--marker-trace"])
+    assert int(trace.result.stdout.split("peer_bytes=")[1]) > 1_000_000
+    assert trace.calls("ranges")["step"] == 15

@@ -61,6 +61,17 @@ def test_work_submitted_while_paused_is_left_out(replay):
     assert (trace.calls("kernels"), trace.report()["dropped"]) == ({}, 0)
 
 
+def test_cupti_rests_in_a_pause_and_wakes_after_it(replay):
+    trace = replay("pausing", 3)
+    assert trace.calls("kernels") == {name: 2 * calls for name, calls in MIXED_KERNELS.items()}
+    assert trace.report()["dropped"] == 1
+    assert "outlasted the start of a pause" in trace.result.stderr
+
+
+def test_markers_alone_leave_cupti_to_the_program(replay):
+    assert replay("taken", options=["--marker-trace"]).report()["dropped"] == 0
+
+
 def test_a_kernel_knows_its_code_object(replay):
     trace = replay(env={"ROCP_TOOL_LIBRARIES": BUILD / "tests/cuda/libtool.so"})
     lines = [line.split() for line in trace.result.stdout.splitlines()]

@@ -6,6 +6,7 @@
 #include "backends/cuda/cupti_calls.h"
 #include "backends/cuda/cupti_counting.h"
 #include "backends/cuda/cupti_operations.h"
+#include "backends/cuda/cupti_rest.h"
 #include "backends/cuda/cupti_work.h"
 #include "base/clock.h"
 
@@ -18,6 +19,7 @@ static int start_tracing(struct error *error)
     if (cupti_api_bind(error) < 0 || cuda_calls_subscribe(error) < 0 || cuda_work_start(error) < 0)
         return -1;
     tracing = true;
+    cuda_rest_if_unheard();
     int version = 0;
     cuda.DriverGetVersion(&version);
     sdk_runtime_started(WAVETAP_RUNTIME_INITIALIZATION_CUDA, (uint64_t)version);
@@ -40,6 +42,7 @@ static void poll(void)
         return;
     cuda_counting_poll(0);
     cuda_work_poll();
+    cuda_rest_if_unheard();
 }
 
 static void poll_fully(void)
@@ -58,6 +61,12 @@ static void drain(uint64_t deadline)
     cuda_work_drain(deadline);
 }
 
+static void wake(void)
+{
+    if (tracing)
+        cuda_wake();
+}
+
 /* A child cannot use its parent's CUDA, so nothing of ours that a lock guards is reached again. */
 static void after_fork(void)
 {
@@ -70,6 +79,7 @@ const struct backend cuda_backend = {
     .poll = poll,
     .poll_fully = poll_fully,
     .drain = drain,
+    .wake = wake,
     .after_fork = after_fork,
 };
 

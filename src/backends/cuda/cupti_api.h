@@ -7,6 +7,7 @@
 #include <cupti.h>
 
 #define CUPTI_FUNCTIONS(FUNCTION)               \
+    FUNCTION(ActivityDisable)                   \
     FUNCTION(ActivityEnable)                    \
     FUNCTION(ActivityFlushAll)                  \
     FUNCTION(ActivityGetNextRecord)             \

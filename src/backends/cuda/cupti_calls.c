@@ -13,10 +13,12 @@
 #include "base/clock.h"
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 static uint8_t effects[CUPTI_DRIVER_TRACE_CBID_SIZE]; /* each an enum cuda_effect that some tool needs */
 static bool announces_launches, counts_launches;
 static atomic_int open_captures;
+static _Atomic uint32_t wakings;
 
 static COLD void announce_launch(struct cuda_frame *frame, const CUpti_CallbackData *call,
                                  struct submission *submission)
@@ -35,7 +37,8 @@ static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *ca
 {
     ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
     submission->ticket.dispatch_id = dispatch_next_id();
-    frame->must_run_kernel = !atomic_load_explicit(&open_captures, memory_order_relaxed);
+    frame->must_run_kernel =
+        submission->ticket.tracers && !atomic_load_explicit(&open_captures, memory_order_relaxed);
     submission->must_run_kernel = frame->must_run_kernel;
     if (announces_launches && submission->ticket.tracers)
         announce_launch(frame, call, submission);
@@ -130,12 +133,26 @@ static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
         call_exit(&frame->call);
 }
 
+/* A call that ended while callbacks were off has had no exit. */
+static COLD void abandon_frames(struct cuda_thread *thread)
+{
+    for (thread->depth = MIN(thread->depth, CUDA_MAX_NESTING);
+         thread->depth && thread->frames[thread->depth - 1].wakings != wakings; thread->depth--) {
+        if (thread->frames[thread->depth - 1].traced) {
+            call_abandon(&thread->frames[thread->depth - 1].call);
+            notice_loss(1, "a CUDA call that outlasted the start of a pause is left out");
+        }
+    }
+}
+
 static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     struct cuda_thread *thread = cuda_thread();
     if (!thread || thread->own_calls)
         return;
     if (call->callbackSite == CUPTI_API_ENTER) {
+        if (unlikely(thread->depth) && thread->frames[0].wakings != wakings)
+            abandon_frames(thread);
         if (thread->depth++ >= CUDA_MAX_NESTING) {
             notice_loss(1, "CUDA calls nested more than %d deep were left out", CUDA_MAX_NESTING);
             return;
@@ -143,13 +160,15 @@ static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpt
         struct cuda_frame *frame = &thread->frames[thread->depth - 1];
         frame->domain = domain;
         frame->id = id;
+        frame->correlation = call->correlationId;
+        frame->wakings = atomic_load_explicit(&wakings, memory_order_relaxed);
         frame_enter(frame, call);
     } else if (thread->depth > CUDA_MAX_NESTING) {
         thread->depth--;
     } else if (thread->depth) {
-        /* The call that started CUDA, and so this back end, has an exit and no entry. */
+        /* A call that began while callbacks were off, as cuInit does, has an exit and no entry. */
         struct cuda_frame *frame = &thread->frames[thread->depth - 1];
-        if (frame->domain == domain && frame->id == id) {
+        if (frame->domain == domain && frame->id == id && frame->correlation == call->correlationId) {
             frame_exit(frame, call);
             thread->depth--;
         }
@@ -202,29 +221,59 @@ static bool is_needed(enum cuda_effect effect)
     }
 }
 
+/* Those that are turned off for a rest. A wait may be long, and should keep its end. */
+static struct {
+    uint16_t domain, id;
+} restful_calls[CUPTI_DRIVER_TRACE_CBID_SIZE + CUPTI_RUNTIME_TRACE_CBID_SIZE];
+static size_t restful_count;
+static CUpti_SubscriberHandle subscriber;
+
+void cuda_calls_enable(bool enabled)
+{
+    wakings += enabled;
+    for (size_t i = 0; i < restful_count; i++)
+        cupti.EnableCallback(enabled, subscriber, restful_calls[i].domain, restful_calls[i].id);
+}
+
 /* An older CUPTI refuses the ids that it does not know, and its programs cannot make those calls. */
-static void enable_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
-                         const struct operation_table *table)
+static void enable_calls(CUpti_CallbackDomain domain, const struct operation_table *table)
 {
     for (CUpti_CallbackId id = 0; id < table->count; id++) {
         const enum cuda_effect effect =
             domain == CUPTI_CB_DOMAIN_DRIVER_API ? cuda_effect_of(id) : CUDA_NO_EFFECT;
         if (is_needed(effect))
             effects[id] = effect;
-        if (is_needed(effect) || (table->operations[id].name && sdk_configured(table->domain, (int)id)))
-            cupti.EnableCallback(1, subscriber, domain, id);
+        if (!is_needed(effect) && !(table->operations[id].name && sdk_configured(table->domain, (int)id)))
+            continue;
+        cupti.EnableCallback(1, subscriber, domain, id);
+        if (table->operations[id].role != WAVETAP_CALL_WAITS && (submits(effect) || !is_needed(effect))) {
+            restful_calls[restful_count].domain = domain;
+            restful_calls[restful_count++].id = id;
+        }
     }
+}
+
+static bool is_anything_configured(void)
+{
+    static const enum domain domains[] = {
+        DOMAIN_KERNEL_DISPATCH, DOMAIN_MEMORY_COPY,      DOMAIN_MEMORY_SET,  DOMAIN_MEMORY_ALLOCATION,
+        DOMAIN_CUDA_DRIVER_API, DOMAIN_CUDA_RUNTIME_API, DOMAIN_CODE_OBJECT, DOMAIN_HIP_STREAM};
+    bool configured = false;
+    for (size_t i = 0; i < COUNT_OF(domains); i++)
+        configured |= sdk_configured(domains[i], ANY_OPERATION);
+    return configured;
 }
 
 int cuda_calls_subscribe(struct error *error)
 {
-    CUpti_SubscriberHandle subscriber;
+    if (!is_anything_configured()) /* CUPTI's one place is left for the program's own profiler */
+        return 0;
     if (cupti_check(cupti.Subscribe(&subscriber, on_callback, NULL), "follow CUDA's calls", error) < 0)
         return -1;
     announces_launches = sdk_configured(DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
     counts_launches = counting_configured();
-    enable_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, &cuda_operation_tables[CUDA_RUNTIME_TABLE]);
-    enable_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, &cuda_operation_tables[CUDA_DRIVER_TABLE]);
+    enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API, &cuda_operation_tables[CUDA_RUNTIME_TABLE]);
+    enable_calls(CUPTI_CB_DOMAIN_DRIVER_API, &cuda_operation_tables[CUDA_DRIVER_TABLE]);
 
     const CUpti_CallbackDomain resources = CUPTI_CB_DOMAIN_RESOURCE;
     if (sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION)) {

@@ -25,17 +25,35 @@ static void set_flag(CUpti_ActivityAttribute attribute, uint8_t value)
     cupti.ActivitySetAttribute(attribute, &size, &value); /* where it is unknown, the default is as wanted */
 }
 
+static const struct {
+    enum domain domain;
+    CUpti_ActivityKind kind;
+} kinds[] = {
+    {DOMAIN_KERNEL_DISPATCH, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
+    {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY},
+    {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY2},
+    {DOMAIN_MEMORY_SET, CUPTI_ACTIVITY_KIND_MEMSET},
+};
+
+static CUptiResult enable_kinds(bool enabled)
+{
+    CUptiResult result = CUPTI_SUCCESS;
+    for (size_t i = 0; i < COUNT_OF(kinds) && !result; i++) {
+        if (sdk_configured(kinds[i].domain, ANY_OPERATION))
+            result = (enabled ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[i].kind);
+    }
+    return result;
+}
+
+void cuda_work_enable(bool enabled)
+{
+    struct error error;
+    if (recording && cupti_check(enable_kinds(enabled), "record device work again", &error) < 0 && enabled)
+        notice_loss(1, "%s", error.text);
+}
+
 int cuda_work_start(struct error *error)
 {
-    static const struct {
-        enum domain domain;
-        CUpti_ActivityKind kind;
-    } kinds[] = {
-        {DOMAIN_KERNEL_DISPATCH, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
-        {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY},
-        {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY2},
-        {DOMAIN_MEMORY_SET, CUPTI_ACTIVITY_KIND_MEMSET},
-    };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         recording |= sdk_configured(kinds[i].domain, ANY_OPERATION);
     if (!recording)
@@ -46,10 +64,7 @@ int cuda_work_start(struct error *error)
     set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
     CUptiResult result = cupti.ActivityRegisterTimestampCallback(timestamp);
     result = result ?: cupti.ActivityRegisterCallbacks(cuda_buffer_lend, cuda_buffer_take_back);
-    for (size_t i = 0; i < COUNT_OF(kinds) && !result; i++) {
-        if (sdk_configured(kinds[i].domain, ANY_OPERATION))
-            result = cupti.ActivityEnable(kinds[i].kind);
-    }
+    result = result ?: enable_kinds(true);
     recording = result == CUPTI_SUCCESS;
     return cupti_check(result, "record device work", error);
 }

@@ -3,9 +3,13 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 int cuda_work_start(struct error *error);
+
+/* Work that was submitted while enabled is still reported. */
+void cuda_work_enable(bool enabled);
 
 /* A back end's poll and drain. */
 void cuda_work_poll(void);

@@ -204,6 +204,7 @@ void counts_record(rocprofiler_context_id_t context, rocprofiler_context_id_t co
                             context, on_launch, NULL, on_values, NULL)))
         return;
     counting_context = context;
+    names_learn_kernels(constant_context);
     service_check(wavetap_set_replay_mode(context, replay_mode));
     selection_start(constant_context);
     rocprofiler_query_available_agents(ROCPROFILER_AGENT_INFO_VERSION_0, prepare_cpu,

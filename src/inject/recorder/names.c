@@ -49,6 +49,10 @@ static void on_code_object(rocprofiler_callback_tracing_record_t event, rocprofi
 
 void names_learn_kernels(rocprofiler_context_id_t context)
 {
+    static bool learning;
+    if (learning)
+        return;
+    learning = true;
     service_check(rocprofiler_configure_callback_tracing_service(
         context, ROCPROFILER_CALLBACK_TRACING_CODE_OBJECT, NULL, 0, on_code_object, NULL));
 }

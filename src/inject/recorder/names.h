@@ -6,7 +6,8 @@
 
 #include <wavetap/sdk.h>
 
-/* Asks for the code object service on `context`, which should never stop. */
+/* Asks for the code object service on `context`, which should never stop. Each part that names kernels calls
+ * it. */
 void names_learn_kernels(rocprofiler_context_id_t context);
 
 /* A kernel's symbol, which the SDK keeps; empty if it is not known. */

@@ -42,7 +42,8 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
     activity_record(pausable_context, recorded);
     if (recorded & RECORDED_MARKERS)
         markers_record(pausable_context);
-    names_learn_kernels(constant_context);
+    if (recorded & RECORDED_KERNELS)
+        names_learn_kernels(constant_context);
     counts_record(pausable_context, constant_context);
     service_check(rocprofiler_configure_callback_tracing_service(
         constant_context, ROCPROFILER_CALLBACK_TRACING_MARKER_CONTROL_API, NULL, 0, on_control, NULL));

@@ -1,6 +1,7 @@
 #include "inject/sdk/contexts.h"
 
 #include "inject/sdk/counting.h"
+#include "inject/sdk/domains.h"
 #include "inject/sdk/pc_service.h"
 #include "inject/sdk/process.h"
 
@@ -78,6 +79,10 @@ rocprofiler_status_t rocprofiler_start_context(rocprofiler_context_id_t context_
         return ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED;
     if (context->active)
         return ROCPROFILER_STATUS_SUCCESS;
+    for_each_backend(backend) {
+        if (backend->wake)
+            backend->wake();
+    }
     const rocprofiler_status_t status = device_counting_start(context);
     if (status && status != ROCPROFILER_STATUS_ERROR_HSA_NOT_LOADED)
         return status;

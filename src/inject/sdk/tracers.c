@@ -40,6 +40,12 @@ bool sdk_configured(enum domain domain, int operation)
            (domain == DOMAIN_KERNEL_DISPATCH && (pc_sampling_tracers | counting_tracers));
 }
 
+bool sdk_listening(enum domain domain)
+{
+    return audience_members(audience_now(domain, ANY_OPERATION)) ||
+           (domain == DOMAIN_KERNEL_DISPATCH && (pc_sampling_tracers | counting_tracers));
+}
+
 struct service_request {
     enum numbering numbering;
     int kind;

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <thread>
@@ -195,6 +196,27 @@ static void forking(int count)
     execl("/bin/true", "true", nullptr);
 }
 
+// Recorded, paused long enough for CUPTI to rest, and recorded again with a graph that was built in the
+// pause.
+static void pausing(int count)
+{
+    auto pause = (int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerPause");
+    auto resume = (int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerResume");
+    cudaStream_t stream = new_stream();
+    ticks(1, stream); // loading it later would wait for the device
+    for (int round = 0; round < 2; round++) {
+        spin<<<1, 1, 0, stream>>>(600 * MS); // still running when the rest begins
+        pause(0);
+        ticks(count, stream);
+        cudaGraphExec_t graph = capture(stream, [&] { tick<<<1, 32, 0, stream>>>(); });
+        ticks(count, stream);
+        resume(0);
+        ticks(count, stream);
+        CHECK(cudaGraphLaunch(graph, stream));
+    }
+    CHECK(cudaStreamSynchronize(stream));
+}
+
 static void resetting(int count)
 {
     ticks(count);
@@ -211,8 +233,9 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*run)(int count);
-    } cases[] = {CASE(mixed),     CASE(threads),  CASE(storm),    CASE(graph_storm), CASE(stuck),
-                 CASE(abandoned), CASE(unwaited), CASE(faulting), CASE(forking),     CASE(resetting)};
+    } cases[] = {CASE(mixed),   CASE(threads),   CASE(storm),    CASE(graph_storm),
+                 CASE(stuck),   CASE(abandoned), CASE(unwaited), CASE(faulting),
+                 CASE(forking), CASE(resetting), CASE(pausing)};
     for (const auto &known : cases) {
         if (argc > 1 && strcmp(argv[1], known.name) == 0) {
             known.run(argc > 2 ? atoi(argv[2]) : 10);

@@ -1,10 +1,12 @@
 /* Plays a file of capture.c's as a CUDA program would have run. Usage: cuda_replay FILE [FAULT [ROUNDS]]
  *
  * FAULT is "none", "taken" (CUPTI has a subscriber), "silent" (no records come), "dropping" (CUPTI drops
- * them), "unfinished" (the kernel `spin` never ends) or "killed" (the same, and SIGKILL follows a second
- * later). */
+ * them), "unfinished" (the kernel `spin` never ends), "killed" (the same, and SIGKILL follows a second later)
+ * or "pausing" (the second round is paused, from the middle of a call). */
 #include "base/clock.h"
 #include "replay_cupti.h"
+
+#include <rocprofiler-sdk-roctx/roctx.h>
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -83,6 +85,15 @@ static void play_record(char *line)
     free(kernel);
 }
 
+static void pause_inside_a_copy(void)
+{
+    replay_callback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemcpy,
+                    &(CUpti_CallbackData){CUPTI_API_ENTER, .functionParams = &(cuMemcpy_params){0}});
+    roctxProfilerPause(0);
+    while (!replay_is_at_rest())
+        clock_sleep(NS_PER_MS);
+}
+
 int main(int argc, char **argv)
 {
     fault = argc > 2 ? argv[2] : "none";
@@ -98,6 +109,10 @@ int main(int argc, char **argv)
     size_t capacity;
     for (long round = 0; round < (argc > 3 ? strtol(argv[3], NULL, 10) : 1);
          round++, correlation_base += 1000) {
+        if (has_fault("pausing") && round == 1)
+            pause_inside_a_copy();
+        if (has_fault("pausing") && round == 2)
+            roctxProfilerResume(0);
         for (rewind(file); getline(&text, &capacity, file) > 0;) {
             char *line = text;
             const char *word = strsep(&line, " ");

@@ -5,7 +5,7 @@
 struct replay_faults replay_faults;
 
 static CUpti_CallbackFunc listener;
-static bool callback_enabled[CUPTI_CB_DOMAIN_SIZE][2048], kind_enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static _Atomic bool callback_enabled[CUPTI_CB_DOMAIN_SIZE][2048], kind_enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static size_t size_by_kind[CUPTI_ACTIVITY_KIND_COUNT];
@@ -17,6 +17,12 @@ static struct buffer {
     CUpti_Activity *unfinished;
     CUpti_ActivityKind unfinished_kind;
 } current, stuck;
+
+bool replay_is_at_rest(void)
+{
+    return !kind_enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] &&
+           !callback_enabled[CUPTI_CB_DOMAIN_DRIVER_API][CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel];
+}
 
 void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
@@ -110,6 +116,12 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     kind_enabled[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    kind_enabled[kind] = false;
     return CUPTI_SUCCESS;
 }
 

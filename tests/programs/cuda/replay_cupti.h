@@ -10,6 +10,9 @@ extern struct replay_faults {
     size_t dropped;
 } replay_faults;
 
+/* Whether a launch costs nothing now. */
+bool replay_is_at_rest(void);
+
 void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
 /* An unfinished record has no kind and no times, and keeps its buffer from a plain flush, as CUPTI's does. */
