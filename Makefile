@@ -14,12 +14,12 @@ test: test-deps build
 	ctest --test-dir build --output-on-failure -j2
 	.deps/venv/bin/pytest -q -n2
 
-# Every unit test under ASan and UBSan, then the threaded ones under TSan.
+# Every unit test under ASan and UBSan, then the threaded ones under TSan, in a build without CUDA.
 sanitize: test-deps
 	cmake -S . -B build/asan -G Ninja -DWAVETAP_SANITIZE=address,undefined
 	cmake --build build/asan --target unit-tests
 	ctest --test-dir build/asan --output-on-failure -j2 -L unit
-	cmake -S . -B build/tsan -G Ninja -DWAVETAP_SANITIZE=thread
+	cmake -S . -B build/tsan -G Ninja -DWAVETAP_SANITIZE=thread -DWAVETAP_CUDA=OFF
 	cmake --build build/tsan --target threaded-tests
 	ctest --test-dir build/tsan --output-on-failure -j2 -L threaded
 

@@ -43,6 +43,7 @@ class Tools:
         for _ in range(rounds):
             for tool, results in runs.items():
                 results.append(self.measure(tool, program))
+                print(tool, results[-1], file=sys.stderr)
         return lambda figure: {tool: min(run[figure] for run in results) for tool, results in runs.items()}
 
 
@@ -71,7 +72,7 @@ def launch_storm(tools: Tools, rounds: int) -> None:
 
 def torch_train(tools: Tools, rounds: int) -> None:
     step = tools.fastest(
-        [sys.executable, str(HERE / "torch_train.py"), "100"], rounds, "bare", "wavetap", "nsys"
+        [sys.executable, str(HERE / "torch_train.py"), "60"], rounds, "bare", "wavetap", "nsys"
     )("step_ms")
     show("torch_train: ms per step", step, "bare")
     show("torch_train: ms added per step", {tool: ms - step["bare"] for tool, ms in step.items()}, "nsys")
@@ -79,10 +80,10 @@ def torch_train(tools: Tools, rounds: int) -> None:
 
 def memory(tools: Tools, rounds: int) -> None:
     """CUPTI's own memory is in the floor too, so the difference is wavetap's."""
-    for case, count in [("storm", 1), ("storm", 10**6), ("storm", 10**7), ("graph_storm", 10**7)]:
-        program = [f"{tools.build}/tests/bin/cuda_cases", case, str(count)]
-        floor = tools.measure("floor", [*program[:2], str(min(count, 10**6))])["peak_kib"] / 1024
-        peak = tools.measure("wavetap", program)["peak_kib"] / 1024
+    cases = f"{tools.build}/tests/bin/cuda_cases"
+    floor = tools.measure("floor", [cases, "storm", "1"])["peak_kib"] / 1024
+    for case, count in [("storm", 1), ("storm", 10**6), ("graph_storm", 10**6), ("graph_storm", 10**7)]:
+        peak = tools.measure("wavetap", [cases, case, str(count)])["peak_kib"] / 1024
         print(f"{case} of {count:,}: peak {peak:.1f} MiB, {peak - floor:+.1f} beside the floor", flush=True)
 
 
