@@ -14,6 +14,7 @@ EXPORTS = {
     SDK: rf"(rocprofiler|wavetap)_\w+|ROCPROFILER_SDK_1|{HOOKS}",
     "librocprofiler-sdk-roctx.so.1": r"roctx[A-Z]\w+|wavetap_roctx_reconnect",
     "libwavetap-nccl.so": r"nccl[A-Z]\w+",
+    "librocprofiler64.so.2": r"rocprofiler_\w+|ROCPROFILER_9\.0",
     "libwavetap-recorder.so": r"wavetap_\w+|kokkosp_\w+|_exit|_Exit|f?exec[lv]p?e?|execveat|posix_spawnp?",
 }
 

@@ -9,3 +9,9 @@ add_cuda_program(cuda_counting_tool tests/bin cuda_tool.cu -I${PROJECT_SOURCE_DI
 if(TARGET cuda_program_cuda_counting_tool)
     add_dependencies(cuda_program_cuda_counting_tool rocprofiler-sdk)
 endif()
+
+add_library(v2_with_sdk SHARED v2_with_sdk.c)
+target_link_libraries(v2_with_sdk PRIVATE rocprofiler-sdk)
+add_program(v2_sessions tests/bin v2_sessions.c known_faults.c ${rig} LIBRARIES OpenCL rocprofiler64)
+add_program(v2_and_sdk tests/bin v2_sessions.c known_faults.c ${rig}
+            LIBRARIES OpenCL rocprofiler64 -Wl,--no-as-needed v2_with_sdk)
