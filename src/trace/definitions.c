@@ -18,11 +18,15 @@ static char *blob_take_text(struct blob *blob)
     return text;
 }
 
+/* A map cannot hold the largest id, so it is taken for none. */
+#define KEY_OF(id) ((id) == UINT64_MAX ? 0 : (id))
+
 /* Appends an entry that answers for `id` from now on. The first entry is the stand-in, and keeps id 0. */
-#define table_add(table, id)                                                                          \
-    (map_set(&(table)->index_by_id, (id), (id) ? (table)->all.count : 0) && array_push(&(table)->all) \
-         ? ((table)->all.items[(table)->all.count - 1].index = (table)->all.count - 1,                \
-            &(table)->all.items[(table)->all.count - 1])                                              \
+#define table_add(table, id)                                                            \
+    (map_set(&(table)->index_by_id, KEY_OF(id), KEY_OF(id) ? (table)->all.count : 0) && \
+             array_push(&(table)->all)                                                  \
+         ? ((table)->all.items[(table)->all.count - 1].index = (table)->all.count - 1,  \
+            &(table)->all.items[(table)->all.count - 1])                                \
          : NULL)
 
 static bool add_agent(struct trace_process *process, const struct agent_record *record, struct blob blob)

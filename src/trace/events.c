@@ -54,7 +54,7 @@ static void resume_ranges(struct scan *scan, const char *log_path)
 static void shift_times(struct record_history *records, uint64_t shift)
 {
     records->call.start = records->kernel.start = records->copy.start = shift;
-    records->allocation.start = records->scratch.start = shift;
+    records->allocation.start = records->scratch.start = records->count.start = shift;
     records->range_open.start = records->range_close.end = shift;
 }
 

@@ -2,7 +2,8 @@
 
 import pytest
 from exports import FORMATS, beside, entries, export, otf2_print, query, spans
-from harness import BUILD, wavetap
+from harness import BUILD, read_csv, wavetap
+from test_rank_analysis import BOOTS, job
 from timelines import Timeline
 from traces import AWKWARD_NAMES, TraceBuilder, repaired, training_step, two_processes
 
@@ -12,6 +13,17 @@ def test_formats_agree_to_the_nanosecond(tmp_path, form):
     prefix = export(two_processes().write(tmp_path).path, tmp_path, "-f", "csv", form)
     assert len(spans("csv", prefix)) == 20
     assert spans(form, prefix) == spans("csv", prefix)
+
+
+def test_formats_agree_on_a_job_of_several_hosts(tmp_path):
+    made = job([10**6] * 4, steps=5)
+    made.counted_kernel("counted", BOOTS[1] + 3 * 10**6, BOOTS[1] + 4 * 10**6, {"waves": 1})
+    prefix = export(made.write(tmp_path).path, tmp_path, "-f", *FORMATS, "--from", "30%")
+    assert all(spans(form, prefix) == spans("csv", prefix) for form in FORMATS)
+    (row,) = read_csv(beside(prefix, "counter_collection.csv"))
+    assert ("kernel_dispatch", "counted", int(row["Start_Timestamp"]), int(row["End_Timestamp"])) in spans(
+        "csv", prefix
+    )
 
 
 def test_formats_of_a_real_run_agree(record):
@@ -45,6 +57,14 @@ def test_every_format_says_what_is_missing(tmp_path):
     assert query(prefix, "SELECT value FROM rocpd_metadata WHERE tag = 'missing'") == [(line,)]
     assert line in otf2_print(prefix, "--show-info")
     assert line in beside(prefix, "notes.csv").read_text()
+
+
+def test_an_empty_trace_gives_files_that_open(tmp_path):
+    made = TraceBuilder().process()
+    made.put("symbol", "unusable", id=2**64 - 1)
+    prefix = export(made.write(tmp_path).path, tmp_path, "-f", *FORMATS)
+    assert [spans(form, prefix) for form in FORMATS if form != "otf2"] == 4 * [[]]
+    assert not beside(prefix, "results.otf2").exists()
 
 
 def test_json_has_rocprofv3s_members(tmp_path):

@@ -17,6 +17,8 @@ static char *describe(const struct summary *summary)
 
 int export_otf2(struct export_job *job, struct error *error)
 {
+    if (!job->summary->has_records) /* readers refuse an archive with no location */
+        return 0;
     char *path = must_format("%s_results", job->prefix), *description = describe(job->summary);
     struct canvas *canvas = otf2_create(path, description, error);
     free(description);

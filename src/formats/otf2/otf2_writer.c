@@ -303,7 +303,7 @@ int otf2_close(struct canvas *canvas, struct error *error)
     struct otf2_writer *writer = writer_of(canvas);
     if (!writer->first_error)
         finish_archive(writer);
-    /* After a failed write the library has freed a buffer that closing would use. */
+    /* Closing would try the failed write again, and the files are about to be removed. */
     if (!writer->first_error)
         OTF2_Archive_Close(writer->archive);
     OTF2_Error_RegisterCallback(NULL, NULL);
