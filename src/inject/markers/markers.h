@@ -10,7 +10,13 @@ bool markers_accept_tables(const char *name, uint64_t version, uint64_t instance
                            uint64_t count);
 void markers_join_late(void);
 
-struct range_stack;
+/* One thread's ranges. All zeros is an empty one. */
+struct range_stack {
+    struct range *top, *spare;
+    size_t count;
+    size_t uncounted; /* pushes past the limit that are not yet popped */
+};
+
 void range_stack_free(struct range_stack *stack);
 
 /* As the marker_ functions of events.h, without the calls themselves being traced. */

@@ -11,6 +11,7 @@ enum { MAX_RANGE_DEPTH = 1024, MAX_PROCESS_RANGES = 16384 };
 #define DOMAIN DOMAIN_MARKER_CORE_RANGE_API
 
 struct range {
+    struct range *below; /* on its thread's stack, or among the spares */
     uintptr_t group;
     int depth;
     bool traced;
@@ -20,23 +21,25 @@ struct range {
     struct call call;
 };
 
-struct range_stack {
-    size_t count;
-    size_t uncounted;                      /* pushes past the limit that are not yet popped */
-    struct range *ranges[MAX_RANGE_DEPTH]; /* those above `count` are spare, or NULL */
-};
-
 static void range_free(struct range *range)
 {
     free(range->long_message);
     free(range);
 }
 
+static void range_list_free(struct range *range)
+{
+    while (range) {
+        struct range *below = range->below;
+        range_free(range);
+        range = below;
+    }
+}
+
 void range_stack_free(struct range_stack *stack)
 {
-    for (size_t i = 0; stack && i < MAX_RANGE_DEPTH && stack->ranges[i]; i++)
-        range_free(stack->ranges[i]);
-    free(stack);
+    range_list_free(stack->top);
+    range_list_free(stack->spare);
 }
 
 static COLD const char *keep_long_message(struct range *range, const char *message)
@@ -67,32 +70,26 @@ static ALWAYS_INLINE void range_begin(struct sdk_thread *thread, struct range *r
     range->data.args.roctxThreadRangeA.message = copy;
 }
 
-/* Makes sure that the stack has a spare range on top. */
-static COLD bool range_stack_grow(struct sdk_thread *thread)
+/* Makes a spare range, or else counts the push as lost. */
+static COLD bool range_stack_grow(struct range_stack *stack)
 {
     const int program_errno = errno;
-    if (!thread->ranges)
-        thread->ranges = calloc(1, sizeof *thread->ranges);
-    struct range_stack *stack = thread->ranges;
-    const bool has_room = stack && !stack->uncounted && stack->count < MAX_RANGE_DEPTH &&
-                          (stack->ranges[stack->count] = calloc(1, sizeof(struct range)));
-    if (!has_room && !(stack && stack->count == MAX_RANGE_DEPTH))
-        notice_loss(1, "ranges were lost because memory ran out");
-    else if (!has_room)
+    const bool is_full = stack->count == MAX_RANGE_DEPTH;
+    const bool grew = !is_full && !stack->uncounted && (stack->spare = calloc(1, sizeof *stack->spare));
+    if (is_full)
         notice_loss(1, "ranges nested deeper than %d were not recorded: is a pop missing?", MAX_RANGE_DEPTH);
-    if (!has_room && stack)
-        stack->uncounted++;
+    else if (!grew)
+        notice_loss(1, "ranges were lost because memory ran out");
+    stack->uncounted += !grew;
     errno = program_errno;
-    return has_room;
+    return grew;
 }
 
-/* The place of the group's innermost range, or -1. */
-static ptrdiff_t find_top(const struct range_stack *stack, uintptr_t group)
+static struct range *innermost_of(struct range *range, uintptr_t group)
 {
-    ptrdiff_t place = (ptrdiff_t)stack->count - 1;
-    while (place >= 0 && stack->ranges[place]->group != group)
-        place--;
-    return place;
+    while (range && unlikely(range->group != group))
+        range = range->below;
+    return range;
 }
 
 int range_push(uintptr_t group, const char *message)
@@ -100,54 +97,56 @@ int range_push(uintptr_t group, const char *message)
     struct sdk_thread *thread = sdk_thread();
     if (unlikely(!thread))
         return -1;
-    struct range_stack *stack = thread->ranges;
-    if (unlikely(!stack || stack->uncounted || stack->count == MAX_RANGE_DEPTH ||
-                 !stack->ranges[stack->count])) {
-        const bool has_room = range_stack_grow(thread);
-        stack = thread->ranges;
-        if (!has_room)
-            return stack ? (int)(stack->count + stack->uncounted) - 1 : -1;
-    }
+    struct range_stack *stack = &thread->ranges;
+    if (unlikely(!stack->spare || stack->uncounted) && !range_stack_grow(stack))
+        return (int)(stack->count + stack->uncounted) - 1;
 
-    const ptrdiff_t below = find_top(stack, group);
-    struct range *range = stack->ranges[stack->count++];
+    const struct range *around = innermost_of(stack->top, group);
+    struct range *range = stack->spare;
+    stack->spare = range->below;
+    range->below = stack->top;
+    stack->top = range;
+    stack->count++;
     range->group = group;
-    range->depth = below < 0 ? 0 : stack->ranges[below]->depth + 1;
+    range->depth = around ? around->depth + 1 : 0;
     range_begin(thread, range, ROCPROFILER_MARKER_CORE_RANGE_API_ID_roctxThreadRangeA, message);
     if (range->traced)
         thread->innermost_range = range->call.correlation;
     return range->depth;
 }
 
-static uint64_t innermost_traced(const struct range_stack *stack)
+static uint64_t innermost_traced(const struct range *range)
 {
-    for (size_t place = stack->count; place--;) {
-        if (stack->ranges[place]->traced)
-            return stack->ranges[place]->call.correlation;
-    }
-    return 0;
+    while (range && !range->traced)
+        range = range->below;
+    return range ? range->call.correlation : 0;
 }
 
 int range_pop(uintptr_t group)
 {
     struct sdk_thread *thread = this_sdk_thread;
-    struct range_stack *stack = thread ? thread->ranges : NULL;
-    if (unlikely(stack && stack->uncounted))
+    if (unlikely(!thread))
+        return -1;
+    struct range_stack *stack = &thread->ranges;
+    if (unlikely(stack->uncounted))
         return (int)(stack->count + --stack->uncounted);
-    ptrdiff_t place = stack ? find_top(stack, group) : -1;
-    if (unlikely(place < 0))
+    struct range *range = innermost_of(stack->top, group);
+    if (unlikely(!range))
         return -1;
 
-    /* It stays on the stack until the tools have seen it, in case they push ranges of their own. */
-    struct range *range = stack->ranges[place];
+    struct range **link = &stack->top;
+    while (unlikely(*link != range))
+        link = &(*link)->below;
+    *link = range->below;
+    thread->innermost_range = innermost_traced(stack->top);
+    /* It is no spare until the tools have seen it, in case they push ranges of their own. */
     if (range->traced) {
         range->data.retval.int32_t_retval = range->depth;
         span_end(thread, &range->call);
     }
-    for (stack->count--; unlikely((size_t)place < stack->count); place++)
-        stack->ranges[place] = stack->ranges[place + 1];
-    stack->ranges[stack->count] = range;
-    thread->innermost_range = innermost_traced(stack);
+    range->below = stack->spare;
+    stack->spare = range;
+    stack->count--;
     return range->depth;
 }
 

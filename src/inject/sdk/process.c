@@ -1,6 +1,5 @@
 #include "inject/sdk/process.h"
 
-#include "inject/markers/markers.h"
 #include "inject/sdk/buffers.h"
 #include "inject/sdk/callback_threads.h"
 #include "inject/sdk/counting.h"
@@ -38,7 +37,7 @@ static void sdk_thread_destroy(void *state)
 {
     struct sdk_thread *thread = state;
     this_sdk_thread = NULL;
-    range_stack_free(thread->ranges);
+    range_stack_free(&thread->ranges);
     ompt_scopes_free(thread->ompt_outermost);
     free(thread->counter_error);
     free(thread);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/events.h"
+#include "inject/markers/markers.h"
 
 #include <pthread.h>
 
@@ -17,7 +18,6 @@ void process_follow_forks(void);
 extern uint32_t process_main_thread_id;
 
 struct ompt_scope;
-struct range_stack;
 
 struct sdk_thread {
     uint32_t id;
@@ -25,7 +25,7 @@ struct sdk_thread {
     struct call *current_call;
     uint64_t innermost_range; /* its correlation id */
     uint64_t next_correlation, correlation_limit, correlation_blocks;
-    struct range_stack *ranges;
+    struct range_stack ranges;
     struct ompt_scope *ompt_outermost, *ompt_innermost;
     struct error *counter_error;
 };
