@@ -28,6 +28,7 @@ struct operation_table {
 };
 
 struct pc_driver;
+struct traced_launch;
 
 struct backend {
     const struct operation_table *tables;
@@ -48,6 +49,9 @@ struct backend {
 
     /* In a forked child, which has one thread: reset locks, and forget the parent's work. */
     void (*after_fork)(void);
+
+    /* Starts a thread trace of a whole agent, as soon as the runtime is up; or stops and delivers it. */
+    void (*trace_device)(const struct traced_launch *launch, bool on);
 
     /* Called once rocprofiler_force_configure has initialised the tools. If the runtime was up before there
      * was a tool to start for, attach to it now, or else say that it is not traced. */

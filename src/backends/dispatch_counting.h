@@ -31,6 +31,9 @@ struct counted_launch {
  * sdk_configured(DOMAIN_KERNEL_DISPATCH, ...), and ticket_open succeeds while that context is active. */
 bool counting_configured(void);
 
+/* The same for the service that counts a whole device, for which queues may need preparing. */
+bool device_counting_configured(void);
+
 /* Call on the submitting thread, with an open ticket and the dispatch id filled in. NULL for a kernel that is
  * not to be counted, which must then not be serialised. */
 struct counted_launch *counting_begin(const struct ticket *ticket, const wavetap_dispatch_data_t *data);

@@ -14,7 +14,10 @@ FIRST_GPU_ID = 4242
 
 
 def machine(folder, *architectures, **variables):
-    """The variables that give a program these GPUs. Skips the test where the runtimes are absent."""
+    """The variables that give a program these GPUs. Skips the test where the runtimes are absent.
+
+    WAVETAP_TEST_AQLPROFILE may name a folder with AMD's own aqlprofile, to use in place of the stand-in.
+    """
     if not HSA_WORK.exists():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("needs ROCr and HIP, which scripts/install-test-rocm gets with micromamba")
@@ -25,16 +28,18 @@ def machine(folder, *architectures, **variables):
         "LD_PRELOAD": FOLDER / "libsimulated_kfd.so",
         "HSA_TOOLS_LIB": FOLDER / "libsimulated_kfd.so",
         "ROCM_PATH": ROOT / ".deps/rocm",
+        "ROCPROFILER_METRICS_PATH": ROOT / "tests/programs/amd/counter_defs.yaml",
+        "LD_LIBRARY_PATH": os.environ.get("WAVETAP_TEST_AQLPROFILE", FOLDER / "aqlprofile"),
         **variables,
     }
 
 
-def with_tool(variables, name, *command, **options):
+def with_tool(variables, name, *command, complaint=None, **options):
     """Runs a program under one of the folder's SDK tools alone, and gives the lines that it printed."""
     script = f'eval "$({WAVETAP} env)" && exec "$@"'
     variables = variables | {"ROCP_TOOL_LIBRARIES": FOLDER / f"libamd_{name}_tool.so"}
     result = execute("sh", "-c", script, "sh", *command, env=variables, **options)
-    assert result.stderr == ""
+    assert complaint in result.stderr if complaint else not result.stderr, result.stderr
     return result.stdout.splitlines()
 
 

@@ -251,7 +251,10 @@ def test_our_declarations_match_rocrs_headers(gpu, tmp_path):
                 facts.append(f"(std::is_same<decltype({name}), {result}{parameters}>::value)")
     source = tmp_path / "check.cpp"
     source.write_text(
-        "".join(f"#include <{name}>\n" for name in ["hsa_api_trace.h", "hsa_ven_amd_loader.h", "type_traits"])
+        "".join(
+            f"#include <{name}>\n"
+            for name in ["hsa_api_trace.h", "hsa_ven_amd_loader.h", "hsa_ven_amd_aqlprofile.h", "type_traits"]
+        )
         + "".join(re.findall(r"^common (.*_cb_t.*\n)", (SOURCES / "hsa_calls.txt").read_text(), re.M))
         + "".join(f'static_assert({fact}, "{fact}");\n' for fact in facts)
     )

@@ -1,8 +1,9 @@
 /* AMD's runtimes reach the SDK through rocprofiler-register or, for a ROCr built without it, as a tool. */
+#include "backends/amd/amd_pc_sampling.h"
 #include "backends/amd/api_calls.h"
+#include "backends/amd/device_traces.h"
 #include "backends/amd/hip_calls.h"
 #include "backends/amd/hip_streams.h"
-#include "backends/amd/hsa_queues.h"
 #include "backends/amd/hsa_runtime.h"
 
 #include <string.h>
@@ -57,7 +58,10 @@ const struct backend amd_backend = {
     .tables = tables,
     .table_count = COUNT_OF(tables),
     .accept_tables = accept_tables,
-    .poll = queues_collect,
+    .poll = hsa_runtime_poll,
     .drain = hsa_runtime_drain,
     .after_fork = after_fork,
+    .join_late = hsa_runtime_explain_if_missed,
+    .trace_device = device_trace_set,
+    .pc_sampling = &amd_pc_driver,
 };

@@ -1,6 +1,6 @@
 /* AMD's counters come from ROCm's definitions file, which gives only a block and an event for each. How many
  * instances and registers a block has is known here, so that planning needs no device. */
-#include "backends/catalogues.h"
+#include "backends/amd/amd_device_counting.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -121,4 +121,5 @@ const struct counter_vendor amd_counters = {
     .source = {"amd", .lay_out = lay_out},
     .architecture_of = architecture_of,
     .describe_typical = describe_typical,
+    .device = &amd_device_driver,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/events.h"
+#include "base/array.h"
 
 #include <hsa_call_lists.h>
 
@@ -17,16 +18,30 @@ extern struct hsa_functions hsa;
 
 /* Each has its name in ROCr's headers, less "HSA_". A test compares the values. */
 enum {
+    STATUS_ERROR_OUT_OF_RESOURCES = 0x1008,
+    SYSTEM_INFO_VERSION_MAJOR = 0,
     EXTENSION_AMD_LOADER = 0x201,
+    EXTENSION_AMD_AQLPROFILE = 0x202,
     AGENT_INFO_DEVICE = 17,
     AMD_AGENT_INFO_DRIVER_NODE_ID = 0xa004,
     AMD_AGENT_INFO_DRIVER_UID = 0xa112,
+    AMD_AGENT_INFO_NEAREST_CPU = 0xa113,
     DEVICE_TYPE_CPU = 0,
     DEVICE_TYPE_GPU = 1,
+    QUEUE_TYPE_SINGLE = 1,
     QUEUE_TYPE_COOPERATIVE = 2,
+    AMD_QUEUE_PRIORITY_HIGH = 2,
+    AMD_QUEUE_INFO_DOORBELL_ID = 1,
     SIGNAL_CONDITION_LT = 2,
     WAIT_STATE_BLOCKED = 0,
     AMD_SIGNAL_AMD_GPU_ONLY = 1,
+
+    AMD_SEGMENT_GLOBAL = 0,
+    AMD_MEMORY_POOL_INFO_SEGMENT = 0,
+    AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS = 1,
+    AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED = 5,
+    AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT = 1,
+    AMD_MEMORY_POOL_EXECUTABLE_FLAG = 4,
 
     PACKET_TYPE_VENDOR_SPECIFIC = 0,
     PACKET_TYPE_KERNEL_DISPATCH = 2,
@@ -55,6 +70,15 @@ enum {
     VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE = 10,
     VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI_LENGTH = 11,
     VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI = 12,
+
+    VEN_AMD_AQLPROFILE_INFO_BLOCK_ID = 5,
+    VEN_AMD_AQLPROFILE_INFO_ENABLE_CMD = 6,
+    VEN_AMD_AQLPROFILE_PARAMETER_NAME_COMPUTE_UNIT_TARGET = 0,
+    VEN_AMD_AQLPROFILE_PARAMETER_NAME_SE_MASK = 5,
+    VEN_AMD_AQLPROFILE_PARAMETER_NAME_SIMD_SELECTION = 8,
+    VEN_AMD_AQLPROFILE_PARAMETER_NAME_ATT_BUFFER_SIZE = 10,
+    VEN_AMD_AQLPROFILE_PARAMETER_NAME_PERFCOUNTER_CTRL = 241,
+    VEN_AMD_AQLPROFILE_PARAMETER_NAME_PERFCOUNTER_NAME = 242,
 };
 
 /* --- AQL packets --- */
@@ -97,6 +121,25 @@ static inline struct packet barrier_packet(hsa_signal_t awaited, hsa_signal_t co
     return (struct packet){.header = PACKET_TYPE_BARRIER_AND | HEADER_AFTER_EARLIER,
                            .barrier.awaited = awaited.handle,
                            .completion = completion};
+}
+
+/* Waits for all earlier packets, and makes what they wrote visible to the CPU. */
+static inline struct packet fence_packet(hsa_signal_t completion)
+{
+    struct packet packet = barrier_packet(NO_SIGNAL, completion);
+    packet.header |= HEADER_SYSTEM_FENCES;
+    return packet;
+}
+
+typedef ARRAY(struct packet) packet_list;
+
+/* False if memory ran out. */
+static inline bool packet_append(packet_list *packets, struct packet packet)
+{
+    struct packet *added = array_push(packets);
+    if (added)
+        *added = packet;
+    return added;
 }
 
 /* The fields of an hsa_queue_t. */

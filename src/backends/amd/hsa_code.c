@@ -1,6 +1,7 @@
 #include "backends/amd/hsa_code.h"
 
-#include "backends/amd/hsa_devices.h"
+#include "backends/amd/amd_pc_sampling.h"
+#include "backends/amd/device_traces.h"
 #include "backends/amd/hsa_hooks.h"
 #include "backends/amd/hsa_queues.h"
 #include "backends/amd/kernel_registers.h"
@@ -29,7 +30,7 @@ static struct {
 struct code_object {
     struct code_object *next;
     hsa_executable_t executable;
-    const struct hsa_device *device;
+    struct hsa_device *device;
     code_object_data data;
     ARRAY(uint64_t) kernel_objects;
 };
@@ -46,6 +47,43 @@ rocprofiler_kernel_id_t kernel_id_of(uint64_t kernel_object)
     const uint64_t id = map_get(&kernel_ids, kernel_object);
     pthread_mutex_unlock(&lock);
     return id;
+}
+
+static struct loaded_code place_of(const struct code_object *code_object)
+{
+    const code_object_data *data = &code_object->data;
+    return (struct loaded_code){data->code_object_id, (uint64_t)data->load_delta, data->load_size};
+}
+
+bool code_list_loaded(const struct hsa_device *device, loaded_code_list *list)
+{
+    bool whole = true;
+    pthread_mutex_lock(&lock);
+    for (const struct code_object *each = code_objects; each && whole; each = each->next) {
+        if (each->device == device && (whole = array_push(list)))
+            list->items[list->count - 1] = place_of(each);
+    }
+    pthread_mutex_unlock(&lock);
+    return whole;
+}
+
+/* Moves what it finds to the front, where the next sample probably wants it. */
+rocprofiler_pc_t code_locate(uint64_t address)
+{
+    rocprofiler_pc_t place = {ROCPROFILER_CODE_OBJECT_ID_NONE, address};
+    pthread_mutex_lock(&lock);
+    struct code_object **link = &code_objects;
+    while (*link && address - (*link)->data.load_base >= (*link)->data.load_size)
+        link = &(*link)->next;
+    struct code_object *found = *link;
+    if (found) {
+        *link = found->next;
+        found->next = code_objects;
+        code_objects = found;
+        place = (rocprofiler_pc_t){found->data.code_object_id, address - (uint64_t)found->data.load_delta};
+    }
+    pthread_mutex_unlock(&lock);
+    return place;
 }
 
 void host_function_note(const rocprofiler_hip_api_args_t *registration)
@@ -157,7 +195,7 @@ static hsa_status_t code_object_add(hsa_executable_t executable, hsa_loaded_code
     uint32_t length = 0;
     loader.get_info(loaded, LOADED(AGENT), &agent);
     loader.get_info(loaded, LOADED(URI_LENGTH), &length);
-    const struct hsa_device *device = hsa_device_of_handle(agent);
+    struct hsa_device *device = hsa_device_of_handle(agent);
     if (!device)
         return HSA_STATUS_SUCCESS;
     struct code_object *code_object = calloc(1, sizeof *code_object + length + 1);
@@ -177,7 +215,9 @@ static hsa_status_t code_object_add(hsa_executable_t executable, hsa_loaded_code
     pthread_mutex_lock(&lock);
     code_object->next = code_objects;
     code_objects = code_object;
+    const struct loaded_code place = place_of(code_object);
     pthread_mutex_unlock(&lock);
+    device_traces_note_code(device, &place, LOADED_NOW);
     return status;
 }
 
@@ -210,7 +250,10 @@ static struct code_object *code_object_take(hsa_executable_t executable)
 static void code_objects_unload(hsa_executable_t executable)
 {
     queues_collect(); /* tools hear of a kernel's dispatches before they forget its name */
+    pc_sampling_flush();
     for (struct code_object *code_object; (code_object = code_object_take(executable));) {
+        const struct loaded_code place = place_of(code_object);
+        device_traces_note_code(code_object->device, &place, UNLOADED_NOW);
         code_object_unloaded(code_object->data.code_object_id);
         array_free(&code_object->kernel_objects);
         free(code_object);

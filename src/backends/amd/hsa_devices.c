@@ -2,8 +2,9 @@
 
 #include "backends/agents.h"
 
+struct hsa_functions hsa;
 static struct hsa_device devices[MAX_AGENTS];
-static size_t device_count;
+static _Atomic size_t device_count;
 
 static const rocprofiler_agent_v0_t *agent_match(hsa_agent_t handle, bool is_cpu)
 {
@@ -14,23 +15,18 @@ static const rocprofiler_agent_v0_t *agent_match(hsa_agent_t handle, bool is_cpu
         if (is_cpu ? agents[i]->cpu_cores_count && agents[i]->node_id == id : id && agents[i]->gpu_id == id)
             return agents[i];
     }
-    if (is_cpu)
-        return agent_host();
-    notice("the AMD GPU with id %u is not traced: it is not in the driver's topology ('wavetap agents' "
-           "lists that)",
-           id);
-    return NULL;
+    return is_cpu ? agent_host() : NULL;
 }
 
 static hsa_status_t pool_add(hsa_amd_memory_pool_t pool, void *owner)
 {
     struct hsa_device *device = owner;
-    if (device->pool_count < MAX_POOLS)
+    if (device->pool_count < POOLS_PER_DEVICE)
         device->pools[device->pool_count++] = pool;
     return HSA_STATUS_SUCCESS;
 }
 
-static hsa_status_t device_add(hsa_agent_t handle, void *unused)
+static hsa_status_t device_add(hsa_agent_t handle, void *all_known)
 {
     uint32_t type = 0;
     hsa.hsa_agent_get_info(handle, AGENT_INFO_DEVICE, &type);
@@ -38,18 +34,23 @@ static hsa_status_t device_add(hsa_agent_t handle, void *unused)
     const rocprofiler_agent_v0_t *agent =
         is_cpu || type == DEVICE_TYPE_GPU ? agent_match(handle, is_cpu) : NULL;
     if (agent && device_count < MAX_AGENTS) {
-        struct hsa_device *device = &devices[device_count++];
+        struct hsa_device *device = &devices[device_count];
         *device = (struct hsa_device){handle, agent, is_cpu};
         hsa.hsa_amd_agent_iterate_memory_pools(handle, pool_add, device);
         agent_bind(agent, WAVETAP_RUNTIME_HSA, handle.handle);
+        device_count++;
+    } else if (type == DEVICE_TYPE_GPU) {
+        *(bool *)all_known = false;
     }
     return HSA_STATUS_SUCCESS;
 }
 
-void hsa_devices_find(void)
+bool hsa_devices_find(void)
 {
+    bool all_known = true;
     hsa_devices_forget();
-    hsa.hsa_iterate_agents(device_add, NULL);
+    hsa.hsa_iterate_agents(device_add, &all_known);
+    return all_known;
 }
 
 void hsa_devices_forget(void)
@@ -58,7 +59,20 @@ void hsa_devices_forget(void)
     agents_unbind(WAVETAP_RUNTIME_HSA);
 }
 
-const struct hsa_device *hsa_device_of_handle(hsa_agent_t handle)
+struct hsa_device *hsa_device_at(size_t index)
+{
+    return index < device_count ? &devices[index] : NULL;
+}
+
+struct hsa_device *hsa_device_of_agent(const rocprofiler_agent_v0_t *agent)
+{
+    size_t index = 0;
+    while (index < device_count && devices[index].agent != agent)
+        index++;
+    return hsa_device_at(index);
+}
+
+struct hsa_device *hsa_device_of_handle(hsa_agent_t handle)
 {
     for (size_t i = 0; i < device_count; i++) {
         if (devices[i].handle.handle == handle.handle)

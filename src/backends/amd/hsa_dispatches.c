@@ -1,8 +1,11 @@
 #include "backends/amd/hsa_dispatches.h"
 
+#include "backends/amd/amd_pc_sampling.h"
 #include "backends/amd/hip_streams.h"
 #include "backends/amd/hsa_code.h"
+#include "backends/amd/hsa_instruments.h"
 #include "backends/amd/hsa_signals.h"
+#include "backends/amd/sampled_kernels.h"
 #include "base/clock.h"
 
 #include <errno.h>
@@ -11,7 +14,7 @@
 
 enum {
     KERNELS_BETWEEN_COLLECTIONS = 64, /* keeps the pool small enough to stay in the cache */
-    MOST_PACKETS = 2,                 /* that one of the program's becomes */
+    MOST_PACKETS = 3,                 /* that one of the program's becomes, unless it is measured */
 };
 
 #define ROOM_PATIENCE (200 * NS_PER_MS)
@@ -19,8 +22,9 @@ enum {
 struct dispatch {
     struct dispatch *next;
     hsa_signal_t signal, programs_signal;
-    uint64_t position;  /* the queue's packets_written, counting this kernel */
+    uint64_t position;  /* the queue's packets_written, counting its first packet */
     bool accounted_for; /* as a record or as a loss; under the collector's lock */
+    struct sampled_kernel *sampled;
     wavetap_dispatch_data_t data;
     struct ticket ticket;
 };
@@ -49,19 +53,30 @@ static bool has_finished(const struct dispatch *dispatch)
     return hsa.hsa_signal_load_scacquire(dispatch->signal) < 1;
 }
 
+/* Its samples come later, and need the ticket open. */
+static void dispatch_let_go(struct dispatch *dispatch, uint64_t end)
+{
+    if (unlikely(dispatch->sampled)) {
+        sampled_kernel_end(dispatch->sampled, end);
+        dispatch->ticket.retirement = NULL;
+    }
+    ticket_close(&dispatch->ticket);
+    dispatch->sampled = NULL;
+}
+
 static void dispatch_report(const struct queue *queue, struct dispatch *dispatch)
 {
     hsa_amd_profiling_dispatch_time_t time = {0};
     hsa.hsa_amd_profiling_get_dispatch_time(queue->device->handle, dispatch->signal, &time);
     if (dispatch->programs_signal.handle)
         signal_settled(dispatch->programs_signal, dispatch->signal, (struct times){time.start, time.end});
-    if (dispatch->accounted_for)
-        return;
-    dispatch->accounted_for = true;
     dispatch->data.base.start_timestamp = time.start;
     dispatch->data.base.end_timestamp = time.end;
-    dispatch_completed(&dispatch->ticket, &dispatch->data);
-    ticket_close(&dispatch->ticket);
+    if (!dispatch->accounted_for) {
+        dispatch->accounted_for = true;
+        dispatch_completed(&dispatch->ticket, &dispatch->data);
+    }
+    dispatch_let_go(dispatch, time.end);
 }
 
 bool dispatches_collect(struct queue *queue)
@@ -92,7 +107,8 @@ uint64_t dispatches_give_up(struct queue *queue)
             dispatch_report(queue, dispatch);
         } else if (!dispatch->accounted_for) {
             dispatch->accounted_for = true;
-            ticket_close(&dispatch->ticket);
+            if (!dispatch->sampled) /* or else ROCr may yet run its marker */
+                ticket_close(&dispatch->ticket);
             lost++;
         }
     }
@@ -104,6 +120,7 @@ static void dispatches_free(struct dispatch *first)
     for (struct dispatch *dispatch = first, *next; dispatch; dispatch = next) {
         next = dispatch->next;
         signal_settled(dispatch->programs_signal, dispatch->signal, (struct times){0});
+        dispatch_let_go(dispatch, 0);
         hsa.hsa_signal_destroy(dispatch->signal);
         free(dispatch);
     }
@@ -133,7 +150,8 @@ static bool collect_unless_busy(struct queue *queue)
 
 static bool ring_is_full(const struct queue *queue)
 {
-    return queue->packets_written + MOST_PACKETS + 2 - queue->packets_done > queue_ring(queue->handle)->size;
+    const uint64_t needed = MOST_PACKETS + queue->packets.count + 2; /* ROCr keeps a slot for itself */
+    return queue->packets_written + needed - queue->packets_done > queue_ring(queue->handle)->size;
 }
 
 /* Packets that find the hardware's ring full are shown to us later, on ROCr's thread, when the call, ranges
@@ -199,14 +217,22 @@ static wavetap_dispatch_data_t kernel_describe(const struct queue *queue, const 
 }
 
 /* In one call of `write`, which ROCr then keeps together. */
-static void dispatch_write(struct queue *queue, struct dispatch *dispatch, const struct packet *kernel,
-                           hsa_amd_queue_intercept_packet_writer write)
+static void dispatch_write(struct queue *queue, struct dispatch *dispatch, const struct ticket *ticket,
+                           const struct packet *kernel, hsa_amd_queue_intercept_packet_writer write)
 {
-    struct packet packets[MOST_PACKETS];
-    size_t count = 0;
-    packets[count] = *kernel;
-    packets[count++].completion = dispatch->signal;
-    dispatch->position = queue->packets_written + count;
+    struct packet plain[MOST_PACKETS];
+    dispatch->sampled = unlikely(queue->may_be_measured) && pc_sampling_is_on(queue->device)
+                            ? sampled_kernel_begin(ticket, queue->device->agent->id, &plain[0])
+                            : NULL;
+    size_t count = dispatch->sampled ? 1 : 0;
+    plain[count] = *kernel;
+    plain[count++].completion = dispatch->signal;
+    struct packet *packets = plain;
+    if (unlikely(queue->may_be_measured) && instruments_wrap(queue, ticket, &dispatch->data, plain, count)) {
+        packets = queue->packets.items;
+        count = queue->packets.count;
+    }
+    dispatch->position = queue->packets_written + 1;
     dispatch->programs_signal = kernel->completion;
     if (kernel->completion.handle) {
         signal_displaced(kernel->completion, dispatch->signal);
@@ -230,8 +256,9 @@ static bool kernel_submit(struct queue *queue, const struct packet *kernel,
     }
     dispatch->accounted_for = false;
     dispatch->data = kernel_describe(queue, kernel);
+    ticket.dispatch_id = dispatch->data.base.dispatch_info.dispatch_id;
     dispatch_enqueued(&ticket, ROCPROFILER_CALLBACK_PHASE_ENTER, &dispatch->data);
-    dispatch_write(queue, dispatch, kernel, write);
+    dispatch_write(queue, dispatch, &ticket, kernel, write);
     dispatch_enqueued(&ticket, ROCPROFILER_CALLBACK_PHASE_EXIT, &dispatch->data);
     memcpy(&dispatch->ticket, &ticket, ticket_size());
     dispatch_append(queue, dispatch);
@@ -245,6 +272,11 @@ void dispatches_intercept(const void *packets, uint64_t count, uint64_t index, v
 {
     struct queue *queue = owner;
     const int program_errno = errno;
+    if (unlikely(queue->opening_packet)) {
+        queue->packets_written++;
+        write(queue->opening_packet, 1);
+        queue->opening_packet = NULL;
+    }
     for (const struct packet *packet = packets; count--; packet++) {
         room_await(queue);
         if ((packet->header & HEADER_TYPE_MASK) == PACKET_TYPE_KERNEL_DISPATCH &&

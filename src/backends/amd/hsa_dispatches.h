@@ -15,15 +15,18 @@ struct dispatch;
 struct queue {
     struct queue *next;
     hsa_queue_t *handle;
-    const struct hsa_device *device;
+    struct hsa_device *device;
     rocprofiler_queue_id_t id;
-    bool is_cooperative;
+    bool is_cooperative, may_be_measured;
+    struct lane *_Atomic lane; /* made when a kernel is first measured */
 
     pthread_mutex_t lock; /* guards the lists; nothing is taken under it */
     struct dispatch *oldest, *newest, *spare;
     _Atomic uint64_t packets_done; /* at least so many have left the hardware's ring */
 
     /* ROCr shows us a queue's packets on one thread at a time, and these are that thread's. */
+    const struct packet *opening_packet; /* until it has been written */
+    packet_list packets;                 /* of a kernel that is measured */
     uint64_t packets_written, kernel_count;
     uint64_t stalled_until_done; /* waiting for room is useless until `packets_done` reaches this */
 };

@@ -1,8 +1,9 @@
 #include "backends/amd/hsa_queues.h"
 
-#include "backends/amd/hsa_dispatches.h"
 #include "backends/amd/hsa_hooks.h"
+#include "backends/amd/hsa_instruments.h"
 #include "backends/amd/hsa_signals.h"
+#include "backends/amd/hsa_turns.h"
 #include "base/clock.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 bool queues_are_wanted(void)
 {
     return sdk_configured(DOMAIN_KERNEL_DISPATCH, ANY_OPERATION) ||
-           sdk_configured(DOMAIN_SCRATCH_MEMORY, ANY_OPERATION);
+           sdk_configured(DOMAIN_SCRATCH_MEMORY, ANY_OPERATION) || instruments_are_wanted();
 }
 
 static struct queue **queue_link(const hsa_queue_t *handle)
@@ -57,7 +58,7 @@ static struct queue *cooperative_queue(const struct hsa_device *device)
     return queue;
 }
 
-static struct queue *queue_adopt(hsa_queue_t *handle, const struct hsa_device *device, bool is_cooperative)
+static struct queue *queue_adopt(hsa_queue_t *handle, struct hsa_device *device, bool is_cooperative)
 {
     struct queue *queue = malloc(sizeof *queue);
     if (!queue)
@@ -67,6 +68,8 @@ static struct queue *queue_adopt(hsa_queue_t *handle, const struct hsa_device *d
                             .device = device,
                             .id = queue_next_id(),
                             .is_cooperative = is_cooperative,
+                            .may_be_measured = instruments_are_wanted(),
+                            .opening_packet = instruments_opening_packet(device),
                             .lock = PTHREAD_MUTEX_INITIALIZER};
     if (hsa.hsa_amd_profiling_set_profiler_enabled(handle, true) != HSA_STATUS_SUCCESS ||
         hsa.hsa_amd_queue_intercept_register(handle, dispatches_intercept, queue) != HSA_STATUS_SUCCESS) {
@@ -81,7 +84,7 @@ static hsa_status_t queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                  queue_error_callback *callback, void *data, uint32_t private_size,
                                  uint32_t group_size, hsa_queue_t **handle)
 {
-    const struct hsa_device *device = hsa_device_of_handle(agent);
+    struct hsa_device *device = hsa_device_of_handle(agent);
     if (!device || device->is_cpu || !handle)
         return hsa.hsa_queue_create(agent, size, type, callback, data, private_size, group_size, handle);
 
@@ -118,7 +121,7 @@ static void drain(const hsa_queue_t *only, uint64_t deadline)
         waiting = false;
         collector_lock();
         for (struct queue *queue = queues; queue; queue = queue->next) {
-            if ((only && queue->handle != only) || !dispatches_collect(queue))
+            if ((only && queue->handle != only) || !(dispatches_collect(queue) || lane_is_busy(queue->lane)))
                 continue;
             if (is_last_round)
                 lost += dispatches_give_up(queue);
@@ -149,7 +152,9 @@ static hsa_status_t queue_destroy(hsa_queue_t *handle)
     collector_unlock();
     const hsa_status_t status = hsa.hsa_queue_destroy(handle);
     if (queue) {
+        lane_close(queue->lane, true);
         dispatches_release(queue, true);
+        array_free(&queue->packets);
         free(queue);
     }
     return status;
@@ -187,8 +192,10 @@ void queues_drain(uint64_t deadline)
 void queues_release(void)
 {
     collector_lock();
-    for (struct queue *queue = queues; queue; queue = queue->next)
+    for (struct queue *queue = queues; queue; queue = queue->next) {
+        lane_close(atomic_exchange(&queue->lane, NULL), false);
         dispatches_release(queue, false);
+    }
     link_set(&queues, NULL);
     collector_unlock();
 }

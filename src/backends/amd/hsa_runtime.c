@@ -1,13 +1,18 @@
 #include "backends/amd/hsa_runtime.h"
 
+#include "backends/amd/amd_pc_sampling.h"
+#include "backends/amd/device_traces.h"
 #include "backends/amd/hsa_code.h"
 #include "backends/amd/hsa_copies.h"
 #include "backends/amd/hsa_devices.h"
 #include "backends/amd/hsa_hooks.h"
+#include "backends/amd/hsa_instruments.h"
 #include "backends/amd/hsa_queues.h"
 #include "backends/amd/hsa_signals.h"
+#include "backends/amd/hsa_turns.h"
 #include "base/clock.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
@@ -20,8 +25,8 @@ struct versioned_table {
     void *entries[];
 };
 
-enum { CORE, AMD_EXT, FINALIZER_EXT, IMAGE_EXT, TOOLS }; /* the root's entries */
-enum { ROOT_MAJOR = 3, FUNCTIONS_MAJOR = 2, TOOLS_MAJOR = 1 };
+enum { CORE, AMD_EXT, FINALIZER_EXT, IMAGE_EXT, TOOLS, PC_SAMPLING }; /* the root's entries */
+enum { ROOT_MAJOR = 3, FUNCTIONS_MAJOR = 2, TOOLS_MAJOR = 1, PC_SAMPLING_MAJOR = 1 };
 
 static const struct part {
     int position;
@@ -35,8 +40,6 @@ static const struct part {
     {FINALIZER_EXT, offsetof(struct hsa_functions, hsa_ext_program_create),
      ROCPROFILER_HSA_FINALIZE_EXT_API_ID_LAST},
 };
-
-struct hsa_functions hsa;
 
 /* Follows ROCr's own count, since it calls no OnUnload for a tool that rocprofiler-register loaded. */
 static atomic_int references;
@@ -76,10 +79,18 @@ static bool functions_read(const struct versioned_table *root)
     return true;
 }
 
+void hsa_runtime_poll(void)
+{
+    queues_collect();
+    turns_poll();
+    pc_sampling_flush();
+}
+
 void hsa_runtime_drain(uint64_t deadline)
 {
     queues_drain(deadline);
     copies_drain(deadline);
+    pc_sampling_flush();
 }
 
 static hsa_status_t runtime_init(void)
@@ -93,11 +104,12 @@ static hsa_status_t runtime_shut_down(void)
 {
     if (--references == 0) {
         hsa_runtime_drain(clock_now() + SHUTDOWN_PATIENCE);
+        pc_sampling_set_runtime(false);
         code_unload_all();
         queues_release();
         copies_release();
         signals_forget();
-        hsa_devices_forget();
+        instruments_release();
     }
     return hsa.hsa_shut_down();
 }
@@ -121,6 +133,8 @@ static void hooks_install(const struct versioned_table *root)
     struct versioned_table *tools = table_at(root, TOOLS, TOOLS_MAJOR);
     if (sdk_configured(DOMAIN_SCRATCH_MEMORY, ANY_OPERATION))
         hsa_hook_scratch(tools->entries, entry_count(tools));
+    const struct versioned_table *sampling = table_at(root, PC_SAMPLING, PC_SAMPLING_MAJOR);
+    pc_sampling_take_functions(sampling->entries, entry_count(sampling));
 }
 
 void hsa_runtime_attach(void *root, uint64_t version, uint64_t instance)
@@ -132,13 +146,30 @@ void hsa_runtime_attach(void *root, uint64_t version, uint64_t instance)
             notice("AMD GPUs are not traced: this ROCr's function tables are not those of ROCm 6 or 7");
         return;
     }
-    hsa_devices_find(); /* first, since tools ask for agents' handles as they start */
+    const bool all_known = hsa_devices_find(); /* first, since tools ask for agents' handles as they start */
     if (!sdk_start())
         return;
+    if (!all_known)
+        notice("an AMD GPU is not traced: it is not in the driver's topology, which 'wavetap agents' lists");
     references = 1;
     hooks_install(root);
+    instruments_prepare();
+    pc_sampling_set_runtime(true);
     sdk_offer_tables(ROCPROFILER_HSA_TABLE, version, instance, &root, 1);
     sdk_runtime_started(ROCPROFILER_RUNTIME_INITIALIZATION_HSA, version);
+}
+
+/* Queues and code objects that exist already cannot be found. */
+void hsa_runtime_explain_if_missed(void)
+{
+    void *rocr = references > 0 ? NULL : dlopen("libhsa-runtime64.so.1", RTLD_NOW | RTLD_NOLOAD);
+    __typeof__(hsa.hsa_system_get_info) get_info = rocr ? dlsym(rocr, "hsa_system_get_info") : NULL;
+    uint16_t major;
+    if (get_info && get_info(SYSTEM_INFO_VERSION_MAJOR, &major) == HSA_STATUS_SUCCESS)
+        notice(
+            "AMD GPUs are not traced, because ROCr started before the tool; call rocprofiler_force_configure "
+            "before the first HIP or HSA call");
+    dlerror();
 }
 
 void hsa_runtime_after_fork(void)
@@ -147,4 +178,9 @@ void hsa_runtime_after_fork(void)
     copies_after_fork();
     signals_after_fork();
     code_after_fork();
+    turns_after_fork();
+    amd_pc_sampling_after_fork();
+    profiling_after_fork();
+    device_traces_after_fork();
+    hsa_devices_forget();
 }

@@ -5,6 +5,7 @@
 #include "base/must.h"
 #include "cli/counter_names.h"
 #include "cli/run/selection_options.h"
+#include "cli/run/thread_tracing.h"
 #include "inject/recorder/settings.h"
 #include "trace/reader.h"
 
@@ -157,9 +158,13 @@ int counting_prepare(struct run *run, struct error *error)
         environment_set(&run->environment, SETTING_COUNTERS, "");
     if (!names.count && words.count)
         return error_set(error, "--pmc names no counter");
-    if (!names.count && selection_options_given())
-        return error_set(error, "kernels are chosen for their counters; name some with --pmc");
-    if (!names.count && !files.base && !files.extra)
+    if (names.count && thread_tracing_is_on())
+        return error_set(error, "--att and --pmc would disturb each other; give them in separate runs");
+    const bool chooses_kernels = names.count || thread_tracing_is_on();
+    if (!chooses_kernels && selection_options_given())
+        return error_set(
+            error, "kernels are chosen for their counters or threads; name some with --pmc, or give --att");
+    if (!chooses_kernels && !files.base && !files.extra)
         return 0;
     if (selection_options_apply(&run->environment, error) < 0 || definition_files_use(&files, error) < 0 ||
         check_names(error) < 0)

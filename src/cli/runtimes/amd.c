@@ -1,4 +1,5 @@
 #include "backends/agents.h"
+#include "backends/amd/aqlprofile.h"
 #include "backends/amd/rocm_library.h"
 #include "base/must.h"
 #include "cli/runtime.h"
@@ -94,6 +95,8 @@ static void examine(void)
     finding_report(FINDING_WORKS, "AMD", "driver with %zu GPU%s", gpus, gpus == 1 ? "" : "s");
     examine_library("AMD tracing", "libhsa-runtime64.so.1", "hsa_init",
                     "only programs that bring ROCr can run");
+    examine_library("AMD counters", AQLPROFILE_FILE, "aqlprofile_pmc_create_packets",
+                    "there are no counters or thread traces");
 }
 
 const struct runtime amd_runtime = {"AMD", prepare, examine};

@@ -8,6 +8,7 @@
 #include "cli/run/long_jobs.h"
 #include "cli/run/program.h"
 #include "cli/run/selection_options.h"
+#include "cli/run/thread_tracing.h"
 #include "cli/run/tracing_options.h"
 #include "cli/verb.h"
 #include "inject/recorder/settings.h"
@@ -72,7 +73,8 @@ static int record(struct run *run, const struct output *output)
         fail(&error);
         return status;
     }
-    if (prepare(run, output, &error) < 0 || long_job_begin(run, &error) < 0)
+    if (prepare(run, output, &error) < 0 || thread_tracing_begin(run, &error) < 0 ||
+        long_job_begin(run, &error) < 0)
         return fail(&error);
     const int wait_status = counting_run_program(run, &error);
     long_job_end(run);
@@ -80,6 +82,7 @@ static int record(struct run *run, const struct output *output)
     if (wait_status < 0)
         return fail(&error);
     present(run, output);
+    thread_tracing_decode(output->quiet ? NULL : stderr);
     return program_mirror_ending(wait_status);
 }
 
@@ -107,7 +110,8 @@ static int run_main(const struct verb *verb, int argc, char **argv)
         {"What to record (default: kernels, copies, allocations, markers, and calls that submit or wait)",
          tracing_options()},
         {"Counters", counting_options()},
-        {"Which launches to count", selection_options()},
+        {"Thread traces", thread_tracing_options()},
+        {"Which launches to count or trace", selection_options()},
         {"Long jobs", long_job_options()},
     };
     struct run run = {.command = options_parse_groups(verb, groups, COUNT_OF(groups), true, argc, argv)};
@@ -119,7 +123,7 @@ static int run_main(const struct verb *verb, int argc, char **argv)
     run.recorded = tracing_options_recorded();
     if (export_check(&output.exports, &error) < 0 || long_job_check(&run, &error) < 0)
         usage_error(verb, "%s", error.text);
-    if (counting_prepare(&run, &error) < 0) {
+    if (counting_prepare(&run, &error) < 0 || thread_tracing_prepare(&run, &error) < 0) {
         say("%s", error.text);
         exit(EXIT_USAGE);
     }

@@ -21,6 +21,23 @@
 #define SETTING_MARKER_INCLUDE "WAVETAP_MARKER_INCLUDE"
 #define SETTING_ITERATIONS "WAVETAP_KERNEL_ITERATIONS"
 
+/* Thread traces: their folder as an absolute path, a decimal for each `enum att_setting` separated by spaces,
+ * and the streamed counters as "NAME:MASK,NAME:MASK". */
+#define SETTING_ATT_FOLDER "WAVETAP_ATT_FOLDER"
+#define SETTING_ATT_NUMBERS "WAVETAP_ATT"
+#define SETTING_ATT_COUNTERS "WAVETAP_ATT_COUNTERS"
+
+enum att_setting {
+    ATT_TARGET_UNIT,
+    ATT_ENGINE_MASK,
+    ATT_BUFFER_SIZE,
+    ATT_SIMD_SELECT,
+    ATT_COUNTER_PERIOD,
+    ATT_SERIALIZE_ALL,
+    ATT_GPU_MASK, /* 0 for all */
+    ATT_SETTING_COUNT
+};
+
 enum recorded {
     RECORDED_KERNELS = 1 << 0,
     RECORDED_COPIES = 1 << 1,

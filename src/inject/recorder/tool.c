@@ -7,6 +7,7 @@
 #include "inject/recorder/owner.h"
 #include "inject/recorder/pausing.h"
 #include "inject/recorder/settings.h"
+#include "inject/recorder/thread_traces.h"
 
 #include <rocprofiler-sdk/rocprofiler.h>
 
@@ -24,6 +25,7 @@ __attribute__((constructor)) static void read_settings(void)
         snprintf(folder, sizeof folder, "%s", path);
         recorded = (unsigned)strtoul(mask, NULL, 10);
         counts_read_settings();
+        thread_traces_read_settings();
     }
 }
 
@@ -45,6 +47,7 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
     if (recorded & RECORDED_KERNELS)
         names_learn_kernels(constant_context);
     counts_record(pausable_context, constant_context);
+    thread_traces_record(pausable_context, constant_context);
     service_check(rocprofiler_configure_callback_tracing_service(
         constant_context, ROCPROFILER_CALLBACK_TRACING_MARKER_CONTROL_API, NULL, 0, on_control, NULL));
 

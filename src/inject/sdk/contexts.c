@@ -4,6 +4,7 @@
 #include "inject/sdk/domains.h"
 #include "inject/sdk/pc_service.h"
 #include "inject/sdk/process.h"
+#include "inject/sdk/thread_trace_service.h"
 
 #include <rocprofiler-sdk/context.h>
 
@@ -61,6 +62,8 @@ static bool context_set_active(struct context *context, bool active)
         pc_sampling_serve(false);
     if (changes && !active)
         device_counting_stop(context);
+    if (changes)
+        thread_trace_follow(context, active);
     return changes;
 }
 

@@ -1,6 +1,7 @@
 /* Device counting for a tool: a session for each of a context's agents, read when the tool asks. */
 #include "backends/agents.h"
 #include "backends/device_counting.h"
+#include "backends/dispatch_counting.h"
 #include "base/clock.h"
 #include "inject/sdk/buffers.h"
 #include "inject/sdk/counting.h"
@@ -36,6 +37,11 @@ struct device_service {
 static struct device_service *_Atomic services;
 
 /* Under sdk_lock. */
+bool device_counting_configured(void)
+{
+    return services;
+}
+
 static rocprofiler_status_t attach(struct context *context, struct counted_agent wanted)
 {
     struct device_service *service = context->device_counting;

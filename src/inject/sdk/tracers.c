@@ -5,6 +5,7 @@
 #include "inject/sdk/counting.h"
 #include "inject/sdk/domains.h"
 #include "inject/sdk/pc_service.h"
+#include "inject/sdk/thread_trace_service.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,8 @@ struct tracer *tracer_of(struct context *context)
 bool sdk_configured(enum domain domain, int operation)
 {
     return audience_members(audience_among(UINT16_MAX, domain, operation)) ||
-           (domain == DOMAIN_KERNEL_DISPATCH && (pc_sampling_tracers | counting_tracers));
+           (domain == DOMAIN_KERNEL_DISPATCH &&
+            (pc_sampling_tracers | counting_tracers | thread_trace_tracers));
 }
 
 bool sdk_listening(enum domain domain)

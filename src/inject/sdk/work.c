@@ -2,6 +2,7 @@
 #include "inject/sdk/work.h"
 #include "inject/sdk/counting.h"
 #include "inject/sdk/pc_service.h"
+#include "inject/sdk/thread_trace_service.h"
 
 #include <errno.h>
 
@@ -25,7 +26,7 @@ rocprofiler_stream_id_t stream_next_id(void)
 /* One graph launch can stand for all three kinds of work. */
 static uint16_t tracers_of_work(void)
 {
-    return counting_tracers | pc_sampling_tracers |
+    return counting_tracers | pc_sampling_tracers | thread_trace_tracers |
            audience_members(domain_audiences[DOMAIN_KERNEL_DISPATCH].of_any) |
            audience_members(domain_audiences[DOMAIN_MEMORY_COPY].of_any) |
            audience_members(domain_audiences[DOMAIN_MEMORY_SET].of_any);

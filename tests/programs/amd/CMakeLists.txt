@@ -56,7 +56,14 @@ target_link_options(hip_work PRIVATE LINKER:--allow-shlib-undefined)
 add_custom_target(amd-test-programs DEPENDS hsa_work hip_work)
 
 file(GLOB simulator CONFIGURE_DEPENDS simulator/*.c)
-add_test_library(simulated_kfd ${simulator} LIBRARIES rocm_headers)
+add_test_library(simulated_kfd ${simulator} LIBRARIES rocm_headers wt_base)
+
+file(GLOB stand_in CONFIGURE_DEPENDS aqlprofile/*.c)
+add_test_library(hsa-amd-aqlprofile64 ${stand_in} LIBRARIES rocm_headers wt_base ${rocm}/lib/libhsa-runtime64.so)
+set_target_properties(hsa-amd-aqlprofile64 PROPERTIES SUFFIX .so.1 C_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY ${output}/aqlprofile)
+file(MAKE_DIRECTORY ${output}/aqlprofile)
+file(CREATE_LINK libhsa-amd-aqlprofile64.so.1 ${output}/aqlprofile/libhsa-amd-aqlprofile64.so SYMBOLIC)
 add_test_library(register_stand_in register_stand_in.c LIBRARIES rocprofiler-sdk)
 
 file(GLOB tools CONFIGURE_DEPENDS *_tool.c)

@@ -153,6 +153,31 @@ static void cooperative(void)
     }
 }
 
+/* The first queue's kernels wait for those that are submitted to the second after them. */
+static void crossed(void)
+{
+    struct gpu second = gpu_open(&machine, 0, QUEUE_SIZE);
+    const hsa_signal_t ready = signal_create(1);
+    barrier_submit(gpu.queue, ready, (hsa_signal_t){0});
+    kernels_submit(&gpu, "fill.kd", 1024);
+    kernels_submit(&second, "reverse.kd", 256);
+    barrier_submit(second.queue, (hsa_signal_t){0}, ready);
+    queue_finish(gpu.queue);
+    gpu_close(&second);
+}
+
+/* Two kernels that must run at the same time, and then one that need not. */
+static void peers(void)
+{
+    struct gpu second = gpu_open(&machine, 0, QUEUE_SIZE);
+    kernels_submit(&gpu, "meet.kd", 64);
+    kernels_submit(&second, "meet.kd", 64);
+    queue_finish(second.queue);
+    gpu_close(&second);
+    kernels_submit(&gpu, "fill.kd", 1024);
+    queue_finish(gpu.queue);
+}
+
 static void scratch(void)
 {
     kernels_submit(&gpu, "spill.kd", 256);
@@ -266,6 +291,8 @@ static const struct {
     SCENARIO(signals),
     SCENARIO(copies),
     SCENARIO(cooperative),
+    SCENARIO(crossed),
+    SCENARIO(peers),
     SCENARIO(scratch),
     SCENARIO(restart),
     SCENARIO(forks),

@@ -22,3 +22,9 @@ __kernel void spill(__global int *values)
     table[values[0]] = 1;
     values[WORK_ITEM] = table[values[1]];
 }
+
+/* Stands for a kernel that waits for its peer; the simulator does the waiting. */
+__kernel void meet(__global int *values)
+{
+    values[WORK_ITEM] = 2;
+}

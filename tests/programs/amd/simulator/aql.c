@@ -29,7 +29,7 @@ static amd_signal_t *signal_reach(const struct queue *queue, hsa_signal_t handle
     return signal;
 }
 
-static void signal_add(amd_signal_t *signal, int64_t amount)
+void signal_add(amd_signal_t *signal, int64_t amount)
 {
     /* The signal may be destroyed as soon as its value changes. */
     uint64_t *mailbox = (uint64_t *)signal->event_mailbox_ptr;
@@ -96,23 +96,22 @@ static bool value_barrier_is_open(const struct queue *queue, const hsa_amd_barri
     }
 }
 
-static bool vendor_packet_run(const struct queue *queue, const union packet *packet)
+static bool vendor_packet_run(struct queue *queue, const union packet *packet)
 {
     if (packet->vendor.AmdFormat == HSA_AMD_PACKET_TYPE_BARRIER_VALUE)
         return value_barrier_is_open(queue, &packet->barrier_value);
     if (packet->vendor.AmdFormat != VENDOR_FORMAT_PM4)
         fault("unknown vendor packet format %u", packet->vendor.AmdFormat);
-    pm4_run(queue->gpu, &packet->words[1], PM4_JUMP_WORDS,
-            packet->vendor.header >> HSA_PACKET_HEADER_BARRIER & 1);
+    pm4_run(queue, &packet->words[1], PM4_JUMP_WORDS, packet->vendor.header >> HSA_PACKET_HEADER_BARRIER & 1);
     return true;
 }
 
 /* False if the packet has to wait. */
-static bool packet_run(const struct queue *queue, const union packet *packet, unsigned type)
+static bool packet_run(struct queue *queue, const union packet *packet, unsigned type)
 {
     switch (type) {
     case HSA_PACKET_TYPE_KERNEL_DISPATCH:
-        kernel_run(queue->gpu, &packet->kernel);
+        kernel_run(queue, &packet->kernel);
         return true;
     case HSA_PACKET_TYPE_BARRIER_AND:
     case HSA_PACKET_TYPE_BARRIER_OR:

@@ -1,10 +1,12 @@
 #include "simulator.h"
 
-#include <inttypes.h>
+#include "base/file.h"
+
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -37,19 +39,23 @@ static int sparse_file_create(const char *name)
     return file;
 }
 
+/* The number after `key` in one of a node's files, or 0. An empty key stands for the file's only number. */
+static uint32_t node_read(unsigned node, const char *name, const char *key)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/nodes/%u/%s", topology_folder(), node, name);
+    char *text = file_read(path, 1 << 16, NULL, &(struct error){""});
+    const char *found = text ? strstr(text, key) : NULL;
+    const uint32_t value = found ? strtoul(found + strlen(key), NULL, 10) : 0;
+    free(text);
+    return value;
+}
+
 static void gpus_find(void)
 {
-    for (unsigned node = 0; device.gpu_count < MAX_GPUS; node++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/nodes/%u/gpu_id", topology_folder(), node);
-        FILE *file = fopen(path, "r");
-        if (!file)
-            return;
-        uint32_t id;
-        if (fscanf(file, "%" SCNu32, &id) == 1 && id)
-            device.gpu_ids[device.gpu_count++] = id;
-        fclose(file);
-    }
+    for (uint32_t node = 1, id; node <= MAX_GPUS && (id = node_read(node, "gpu_id", "")); node++)
+        device.gpus[device.gpu_count++] = (struct gpu){id, node_read(node, "properties", "num_xcc"),
+                                                       node_read(node, "properties", "array_count")};
 }
 
 static void device_start(void)
@@ -71,7 +77,7 @@ const struct device *device_get(void)
 unsigned gpu_index(uint32_t gpu_id)
 {
     for (unsigned gpu = 0; gpu < device.gpu_count; gpu++)
-        if (device.gpu_ids[gpu] == gpu_id)
+        if (device.gpus[gpu].id == gpu_id)
             return gpu;
     fault("there is no GPU with id %u", gpu_id);
 }

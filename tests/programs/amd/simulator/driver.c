@@ -5,7 +5,12 @@
 
 #define NUMBER(name) _IOC_NR(AMDKFD_IOC_##name)
 
-enum { AVAILABLE_MEMORY = 0x23, RUNTIME_ENABLE = 0x25 }; /* newer than some systems' header */
+enum {
+    AVAILABLE_MEMORY = 0x23,
+    RUNTIME_ENABLE = 0x25,
+    PC_SAMPLE = 0x85,
+    PROFILER = 0x86
+}; /* newer than some systems' header */
 
 static int version_get(struct kfd_ioctl_get_version_args *arguments)
 {
@@ -36,7 +41,7 @@ static int apertures_get(struct kfd_ioctl_get_process_apertures_new_args *argume
             .scratch_limit = scratch + UINT32_MAX,
             .gpuvm_base = 0x10000,
             .gpuvm_limit = (UINT64_C(1) << 47) - 1,
-            .gpu_id = device->gpu_ids[gpu],
+            .gpu_id = device->gpus[gpu].id,
         };
     arguments->num_of_nodes = device->gpu_count;
     return 0;
@@ -93,6 +98,12 @@ int driver_ioctl(unsigned number, void *arguments)
         return mapping_change(arguments, true);
     case NUMBER(UNMAP_MEMORY_FROM_GPU):
         return mapping_change(arguments, false);
+    case NUMBER(SET_TRAP_HANDLER):
+        return trap_handler_set(arguments);
+    case PC_SAMPLE:
+        return pc_sampling_request(arguments);
+    case PROFILER:
+        return profiler_request(arguments);
     case AVAILABLE_MEMORY:
         *first_word = UINT64_C(16) << 30;
         return 0;
@@ -102,7 +113,6 @@ int driver_ioctl(unsigned number, void *arguments)
     case NUMBER(SET_CU_MASK):
     case NUMBER(SET_MEMORY_POLICY):
     case NUMBER(SET_SCRATCH_BACKING_VA):
-    case NUMBER(SET_TRAP_HANDLER):
     case NUMBER(UPDATE_QUEUE):
     case RUNTIME_ENABLE:
         return 0;

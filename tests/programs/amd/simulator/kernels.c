@@ -78,19 +78,35 @@ static void hip_kernel_run(unsigned gpu, const uint64_t *arguments, const char *
     }
 }
 
-void kernel_run(unsigned gpu, const hsa_kernel_dispatch_packet_t *packet)
+/* The kernel `meet` ends only when two of them have started. */
+static void meet(struct queue *queue)
 {
+    static unsigned arrived;
+    __atomic_fetch_add(&arrived, 1, __ATOMIC_SEQ_CST);
+    while (load_acquire(&arrived) < 2 && queue_pause(queue))
+        continue;
+}
+
+void kernel_run(struct queue *queue, const hsa_kernel_dispatch_packet_t *packet)
+{
+    const unsigned gpu = queue->gpu;
     const uint64_t *descriptor =
         memory_reach(gpu, packet->kernel_object, DESCRIPTOR_SIZE, READ, "a kernel descriptor");
-    memory_reach(gpu, packet->kernel_object + descriptor[ENTRY_OFFSET_WORD], 4, EXECUTE, "a kernel's code");
+    const uint64_t entry = packet->kernel_object + descriptor[ENTRY_OFFSET_WORD];
+    memory_reach(gpu, entry, 4, EXECUTE, "a kernel's code");
+    hardware_observe(queue, packet, entry);
+    pcs_take(queue, entry);
     if (packet->kernarg_address) {
         const uint64_t *arguments =
             memory_reach(gpu, (uintptr_t)packet->kernarg_address, 1, READ, "a kernel's arguments");
         const Elf64_Ehdr *image = image_around(packet->kernel_object);
-        if (image)
-            hip_kernel_run(gpu, arguments, kernel_name(image, packet->kernel_object));
-        else
+        const char *name = image ? kernel_name(image, packet->kernel_object) : NULL;
+        if (!name)
             rocr_kernel_run(gpu, arguments, packet->grid_size_x);
+        else if (strcmp(name, "meet.kd") == 0)
+            meet(queue);
+        else
+            hip_kernel_run(gpu, arguments, name);
     }
     if (device_get()->kernel_ns)
         clock_sleep(device_get()->kernel_ns);

@@ -75,7 +75,7 @@ int queue_create(struct kfd_ioctl_create_queue_args *arguments)
     queue->read_index = memory_reach(gpu, arguments->read_pointer_address, 8, WRITE, "a read index");
     queue->write_index = memory_reach(gpu, arguments->write_pointer_address, 8, READ, "a write index");
     queue->step = arguments->queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL ? aql_step : sdma_step;
-    arguments->queue_id = queue - queues;
+    arguments->queue_id = queue->id = queue - queues;
     arguments->doorbell_offset = DOORBELL_PAGE_OFFSET + arguments->queue_id * sizeof *queue->doorbell;
     return queue_start(queue);
 }

@@ -28,16 +28,21 @@ static inline uint64_t join_words(const uint32_t *low_then_high)
 
 /* --- device.c --- */
 
+struct gpu {
+    uint32_t id, xccs, engines;
+};
+
 struct device {
     int kfd_file, memory_file; /* sparse files that stand for /dev/kfd and the render nodes */
-    uint32_t gpu_ids[MAX_GPUS], gpu_count;
+    struct gpu gpus[MAX_GPUS];
+    uint32_t gpu_count;
     uint64_t kernel_ns;
 };
 
 const struct device *device_get(void);
 const char *topology_folder(void);
 
-/* The GPU's position in gpu_ids. */
+/* The GPU's position in `gpus`. */
 unsigned gpu_index(uint32_t gpu_id);
 
 /* 100 MHz, with an epoch of its own for each GPU. */
@@ -45,9 +50,11 @@ uint64_t gpu_clock(unsigned gpu);
 
 _Noreturn PRINTF_LIKE(1) void fault(const char *format, ...);
 
-/* --- driver.c --- */
+/* --- driver.c, profiler.c --- */
 
 int driver_ioctl(unsigned number, void *arguments);
+int profiler_request(void *arguments);
+bool profiler_counts_every_queue(unsigned gpu);
 
 /* --- memory.c --- */
 
@@ -78,6 +85,9 @@ int events_wait(struct kfd_ioctl_wait_events_args *arguments);
 
 struct queue {
     bool used, stopping;
+    uint32_t id;      /* and its doorbell's */
+    bool is_counted;  /* the counters see its waves */
+    bool wants_fence; /* it has just started them */
     unsigned gpu;
     uint64_t *doorbell, *read_index, *write_index;
     uint64_t announced; /* the write index when the doorbell last rang */
@@ -98,9 +108,38 @@ bool queue_pause(struct queue *queue);
 bool aql_step(struct queue *queue);
 bool sdma_step(struct queue *queue);
 
+void signal_add(amd_signal_t *signal, int64_t amount);
+
 /* --- kernels.c, pm4.c --- */
 
-void kernel_run(unsigned gpu, const hsa_kernel_dispatch_packet_t *packet);
+void kernel_run(struct queue *queue, const hsa_kernel_dispatch_packet_t *packet);
 
 /* `fenced` says whether the AQL packet that carries the commands has its barrier bit. */
-void pm4_run(unsigned gpu, const uint32_t *words, size_t count, bool fenced);
+void pm4_run(struct queue *queue, const uint32_t *words, size_t count, bool fenced);
+
+/* --- registers.c --- */
+
+/* The command processor, while it runs one packet's commands. */
+struct processor {
+    struct queue *queue;
+    bool fenced;
+    unsigned xcc;
+    uint64_t swapped_out;
+};
+
+/* Guards the registers, and the next two functions need it. */
+extern pthread_mutex_t hardware_lock;
+
+void register_write(struct processor *processor, uint32_t number, uint32_t value);
+uint32_t register_read(const struct processor *processor, uint32_t number);
+
+/* Counts and traces a kernel whose code starts at `entry`. */
+void hardware_observe(struct queue *queue, const hsa_kernel_dispatch_packet_t *kernel, uint64_t entry);
+
+/* --- pc_sampling.c --- */
+
+int trap_handler_set(const struct kfd_ioctl_set_trap_handler_args *arguments);
+int pc_sampling_request(void *arguments);
+
+/* Samples the kernel at the queue's read index. */
+void pcs_take(const struct queue *queue, uint64_t entry);

@@ -1,0 +1,156 @@
+#include "backends/amd/amd_device_counting.h"
+
+#include "backends/amd/counter_packets.h"
+#include "backends/amd/kfd_driver.h"
+#include "backends/amd/private_queue.h"
+#include "backends/amd/rocm_library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+struct sampling {
+    struct hsa_device *device; /* NULL once the hardware has been let go */
+    struct counter_packets *counters;
+    bool holds_lock;
+    double totals[];
+};
+
+#define BIND(domain, name, ...) hsa.name = dlsym(rocr, #name);
+
+/* Outside a program nobody hands us ROCr's tables, but it exports all that is needed here. */
+static int runtime_start(struct error *error)
+{
+    if (hsa.hsa_init)
+        return 0;
+    struct error cause;
+    void *rocr = rocm_library_open("libhsa-runtime64.so.1", &cause);
+    if (!rocr)
+        return error_set(error, "%s; install ROCm, or set ROCM_PATH to its folder", cause.text);
+    HSA_CALLS(BIND)
+    dlerror();
+    if (!hsa.hsa_init || hsa.hsa_init() != HSA_STATUS_SUCCESS) {
+        hsa.hsa_init = NULL;
+        return error_set(error, "ROCr does not start; 'wavetap doctor' checks the driver");
+    }
+    hsa_devices_find();
+    return 0;
+}
+
+/* Most blocks count only the waves of queues that have allowed it. These count whatever happens. */
+static const struct counter *first_counter_of_waves(const struct counter_pass *pass)
+{
+    for (size_t i = 0; i < pass->input_count; i++) {
+        if (!strcasestr("GRBM CPC CPF TCC TCA GL2C", pass->inputs[i].counter->block))
+            return pass->inputs[i].counter;
+    }
+    return NULL;
+}
+
+/* A program's own queues have allowed it, so a guest can do without the driver's lock. */
+static int hardware_claim(struct sampling *sampling, const struct device_session *session,
+                          struct error *error)
+{
+    const int refusal = kfd_lock_counters(session->plan->agent->gpu_id, true);
+    const struct counter *of_waves = first_counter_of_waves(session->plan->passes);
+    sampling->holds_lock = !refusal;
+    if (refusal == EBUSY)
+        return error_set(error, "another profiler has this GPU's counters; stop it first");
+    if (!refusal || session->options.is_guest || !of_waves)
+        return 0;
+    return error_set(error, "%s cannot be sampled from outside a program: %s", of_waves->name,
+                     refusal == EPERM ? "that needs root, or the capability CAP_PERFMON"
+                                      : "that needs a newer amdgpu driver, such as ROCm's amdgpu-dkms");
+}
+
+static int counts_fetch(struct sampling *sampling, struct error *error)
+{
+    if (private_queue_run(sampling->device, &sampling->counters->packets.read, error) < 0)
+        return -1;
+    return counter_packets_read(sampling->counters, sampling->totals)
+               ? 0
+               : error_set(error, "aqlprofile could not read the counters");
+}
+
+static void hardware_release(struct sampling *sampling)
+{
+    struct hsa_device *device = sampling->device;
+    if (!device)
+        return;
+    /* A GPU that does not answer may yet run the packets, so their memory then stays. */
+    if (sampling->counters &&
+        private_queue_run(device, &sampling->counters->packets.stop, &(struct error){""}) == 0)
+        counter_packets_free(sampling->counters);
+    if (sampling->holds_lock)
+        kfd_unlock_counters(device->agent->gpu_id);
+    device->profiling.sampling = NULL;
+    sampling->device = NULL;
+}
+
+static int sampling_start(struct sampling *sampling, const struct device_session *session,
+                          struct error *error)
+{
+    if (!session->options.is_guest && runtime_start(error) < 0)
+        return DEVICE_FAILED;
+    if (!hsa_device_at(0)) {
+        error_format(error, "the program has not started ROCr");
+        return DEVICE_NOT_LOADED;
+    }
+    struct hsa_device *device = hsa_device_of_agent(session->plan->agent);
+    if (!device)
+        return error_set(error, "ROCr does not see this GPU; check ROCR_VISIBLE_DEVICES");
+    if (device->profiling.sampling) {
+        error_format(error, "this GPU's counters are being sampled already; stop that first");
+        return DEVICE_DENIED;
+    }
+    sampling->device = device;
+    device->profiling.sampling = sampling;
+    if (hardware_claim(sampling, session, error) < 0)
+        return DEVICE_DENIED;
+    sampling->counters = counter_packets_create(device, session->plan->passes, error);
+    return sampling->counters ? private_queue_run(device, &sampling->counters->packets.start, error)
+                              : DEVICE_FAILED;
+}
+
+static void session_stop(struct device_session *session)
+{
+    profiling_lock();
+    hardware_release(session->driver_data);
+    profiling_unlock();
+    free(session->driver_data);
+}
+
+static int session_start(struct device_session *session, struct error *error)
+{
+    session->driver_data = calloc(1, sizeof(struct sampling) + session->plan->raw_count * sizeof(double));
+    if (!session->driver_data)
+        return error_set(error, "out of memory");
+    profiling_lock();
+    const int status = sampling_start(session->driver_data, session, error);
+    profiling_unlock();
+    if (status < 0)
+        session_stop(session);
+    return status;
+}
+
+static int session_read(struct device_session *session, struct error *error)
+{
+    struct sampling *sampling = session->driver_data;
+    profiling_lock();
+    const int status = sampling->device && !aqlprofile_is_destroyed ? counts_fetch(sampling, error) : 0;
+    profiling_unlock();
+    if (status == 0)
+        device_session_put_totals(session, sampling->totals);
+    return status;
+}
+
+const struct device_driver amd_device_driver = {session_start, session_read, session_stop};
+
+void amd_device_counting_release(struct hsa_device *device)
+{
+    struct sampling *sampling = device->profiling.sampling;
+    if (sampling) {
+        counts_fetch(sampling, &(struct error){""});
+        hardware_release(sampling);
+    }
+}

@@ -1,0 +1,196 @@
+#include "backends/amd/hsa_instruments.h"
+
+#include "backends/amd/amd_device_counting.h"
+#include "backends/amd/counter_packets.h"
+#include "backends/amd/device_traces.h"
+#include "backends/amd/hsa_turns.h"
+#include "backends/amd/kfd_driver.h"
+#include "backends/amd/private_queue.h"
+#include "backends/dispatch_counting.h"
+#include "backends/pc_sampling.h"
+
+#include <errno.h>
+
+/* One kernel's turn. */
+struct measurement {
+    struct turn turn;
+    struct counted_launch *counted;
+    const struct counter_packets *counters;
+    struct traced_launch traced;
+    const struct trace_packets *trace;
+};
+
+bool instruments_are_wanted(void)
+{
+    return counting_configured() || device_counting_configured() || thread_trace_configured() ||
+           pc_sampling_configured();
+}
+
+/* Opened now, the library is destroyed at exit only after the SDK has drained the work that uses it. */
+void instruments_prepare(void)
+{
+    profiling_lock();
+    if (counting_configured() || device_counting_configured() || thread_trace_configured())
+        aqlprofile_open(&(struct error){""}); /* whatever needs it says why not */
+    profiling_unlock();
+    device_traces_set_runtime(true);
+}
+
+const struct packet *instruments_opening_packet(struct hsa_device *device)
+{
+    if (!device_counting_configured() && !thread_trace_configured())
+        return NULL;
+    profiling_lock();
+    const struct packet *packet =
+        aqlprofile_enable_packet(device, &(struct error){""}); /* its user says why not */
+    profiling_unlock();
+    return packet;
+}
+
+static const struct counter_packets *counters_reach(struct hsa_device *device,
+                                                    const struct counter_pass *pass, struct error *error)
+{
+    struct profiling *own = &device->profiling;
+    struct counter_packets *counters = own->counters;
+    while (counters && counters->pass != pass)
+        counters = counters->next;
+    if (counters)
+        return counters;
+    /* Without the lock, counting works all the same. It is kept until the process ends. */
+    if (!own->counters && kfd_lock_counters(device->agent->gpu_id, false) == EBUSY) {
+        error_format(error, "another profiler has this GPU's counters; stop it first");
+        return NULL;
+    }
+    counters = counter_packets_create(device, pass, error);
+    if (counters) {
+        counters->next = own->counters;
+        own->counters = counters;
+    }
+    return counters;
+}
+
+static void counters_prepare(struct measurement *measurement, struct hsa_device *device)
+{
+    struct error error;
+    profiling_lock();
+    const bool is_sampled = device->profiling.sampling;
+    measurement->counters = is_sampled ? NULL : counters_reach(device, measurement->counted->pass, &error);
+    profiling_unlock();
+    if (measurement->counters)
+        return;
+    if (is_sampled)
+        notice_loss(1, "kernels were not counted while the GPU's counters were being sampled");
+    else
+        counting_refuse(device->agent, error.text);
+    counting_end(measurement->counted, COUNTING_FAILED);
+    measurement->counted = NULL;
+}
+
+static void trace_prepare(struct measurement *measurement, struct hsa_device *device)
+{
+    profiling_lock();
+    const bool is_traced = device->profiling.device_trace;
+    measurement->trace = is_traced ? NULL : trace_packets_reach(device, measurement->traced.setup);
+    profiling_unlock();
+    if (is_traced)
+        notice_loss(1, "kernels' threads were not traced while those of the whole GPU were");
+}
+
+static void measurement_finish(struct turn *turn, enum turn_outcome outcome)
+{
+    struct measurement *measurement = (struct measurement *)turn;
+    if (aqlprofile_is_destroyed)
+        outcome = TURN_ABANDONED;
+    if (outcome == TURN_SHARED && (measurement->counted || measurement->trace))
+        notice_loss(1, "kernels were not measured because one ran for 3 s while another waited, perhaps for "
+                       "it; leave out kernels that wait for each other with --kernel-exclude-regex");
+    if (outcome == TURN_ALONE && measurement->trace)
+        trace_packets_deliver(measurement->trace, &measurement->traced);
+    if (measurement->counted) {
+        const bool done =
+            outcome == TURN_ALONE && counter_packets_read(measurement->counters, measurement->counted->raw);
+        if (outcome == TURN_ALONE && !done)
+            notice_loss(1, "kernels were not counted because aqlprofile could not read the counters");
+        counting_end(measurement->counted, done ? COUNTING_DONE : COUNTING_FAILED);
+    }
+    free(measurement);
+}
+
+static bool trace_begin(struct queue *queue, const struct trace_packets *trace)
+{
+    profiling_lock();
+    const bool whole = trace_packets_begin(queue->device, trace, &queue->packets);
+    profiling_unlock();
+    return whole;
+}
+
+static bool kernel_append(packet_list *packets, const struct packet *kernel, size_t count)
+{
+    struct packet last = kernel[count - 1];
+    last.header |= HEADER_AFTER_EARLIER;
+    return (count == 1 || packet_append(packets, kernel[0])) && packet_append(packets, last);
+}
+
+static bool packets_list(struct queue *queue, const struct measurement *measurement,
+                         const struct packet *kernel, size_t count)
+{
+    packet_list *packets = &queue->packets;
+    const struct aql_packets *counters = measurement->counted ? &measurement->counters->packets : NULL;
+    const struct trace_packets *trace = measurement->trace;
+    packets->count = 0;
+    if (!lane_append_gate(queue->lane, packets) || (counters && !packet_append(packets, counters->start)) ||
+        (trace && !trace_begin(queue, trace)) || !kernel_append(packets, kernel, count) ||
+        (trace && !packet_append(packets, trace->packets.stop)) ||
+        (counters && !(packet_append(packets, counters->read) && packet_append(packets, counters->stop))) ||
+        !lane_append_gate(queue->lane, packets) || !array_push(packets))
+        return false;
+    packets->count--;
+    return true;
+}
+
+bool instruments_wrap(struct queue *queue, const struct ticket *ticket, const wavetap_dispatch_data_t *data,
+                      const struct packet *kernel, size_t count)
+{
+    if (aqlprofile_is_destroyed)
+        return false;
+    struct measurement wanted = {{.finish = measurement_finish},
+                                 .counted = counting_begin(ticket, data),
+                                 .traced = thread_trace_choose(ticket, data)};
+    if (wanted.counted)
+        counters_prepare(&wanted, queue->device);
+    if (wanted.traced.setup)
+        trace_prepare(&wanted, queue->device);
+    if (!wanted.counted && !wanted.trace && !wanted.traced.runs_alone)
+        return false;
+
+    if (!queue->lane)
+        queue->lane = lane_create(queue->device);
+    struct measurement *measurement =
+        queue->lane && packets_list(queue, &wanted, kernel, count) ? malloc(sizeof wanted) : NULL;
+    if (measurement) {
+        *measurement = wanted;
+        lane_add(queue->lane, &measurement->turn);
+        return true;
+    }
+    notice_loss(1, "kernels were not measured because memory ran out");
+    if (wanted.counted)
+        counting_end(wanted.counted, COUNTING_FAILED);
+    return false;
+}
+
+void instruments_release(void)
+{
+    device_traces_set_runtime(false);
+    profiling_lock();
+    struct hsa_device *device;
+    for (size_t i = 0; !aqlprofile_is_destroyed && (device = hsa_device_at(i)); i++) {
+        amd_device_counting_release(device);
+        private_queue_release(device);
+        trace_packets_release(device);
+        for (struct counter_packets *counters; (counters = device->profiling.counters);
+             counter_packets_free(counters))
+            device->profiling.counters = counters->next;
+    }
+    hsa_devices_forget();
+    profiling_unlock();
+}

@@ -1,0 +1,19 @@
+/* `run --att`: its options, the folder that the traces go to, and their decoding. */
+#pragma once
+
+#include "cli/run/run.h"
+
+#include <stdio.h>
+
+const struct option_spec *thread_tracing_options(void);
+bool thread_tracing_is_on(void);
+
+/* Refuses what cannot work before the program starts, and sets the recorder's variables. Call it after the
+ * selection has been applied. */
+int thread_tracing_prepare(struct run *run, struct error *error);
+
+/* Once the trace has its folder. */
+int thread_tracing_begin(struct run *run, struct error *error);
+
+/* After the program has ended. `report` is where the tables of stalls go, or NULL. */
+void thread_tracing_decode(FILE *report);

@@ -1,0 +1,109 @@
+"""Counters on simulated AMD GPUs. simulator/registers.c says how its counts follow from the work."""
+
+import errno
+from collections import Counter
+
+import pytest
+from simulated_amd import HIP_WORK, HSA_WORK, machine, starting, with_tool
+
+TCC_SUM = {"gfx90a": sum(range(1, 33)), "gfx942": 8 * sum(range(1, 17))}  # of event 1, for one kernel
+
+
+@pytest.fixture
+def gpu(tmp_path):
+    return machine(tmp_path, "gfx90a", SIMULATED_KERNEL_US=0)
+
+
+def counts(trace):
+    rows = trace.rows("counter_collection")
+    return Counter((row["Kernel_Name"], row["Counter_Name"], float(row["Counter_Value"])) for row in rows)
+
+
+@pytest.mark.parametrize("architecture", TCC_SUM)
+def test_native_and_portable_counters(record, tmp_path, architecture):
+    names = ["waves", "WAVES_AGAIN", "SQ_INSTS", "TCC_HIT"]
+    trace = record(HSA_WORK, "kernels", env=machine(tmp_path, architecture), options=["--pmc", *names])
+    assert counts(trace) == {
+        (kernel, name, value): 3
+        for kernel, waves in [("fill", 16), ("reverse", 4)]
+        for name, value in zip(names, [waves, waves, 25 * waves, 17 * TCC_SUM[architecture]], strict=True)
+    }
+    assert trace.calls("kernels") == {"fill": 3, "reverse": 3}
+
+
+def test_each_instance_has_its_own_count(tmp_path):
+    lines = with_tool(
+        machine(tmp_path, "gfx942", COUNTERS="SQ_WAVES,TCC_BUSY"), "counting", HSA_WORK, "kernels"
+    )
+    assert starting(lines, "SQ_WAVES") == [
+        f"{xcc} {se} 0 = {int(xcc < 4)}" for xcc in range(8) for se in range(4)
+    ]
+    assert starting(lines, "TCC_BUSY") == [
+        f"{xcc} {i} = {2 * (i + 1)}" for xcc in range(8) for i in range(16)
+    ]
+
+
+@pytest.mark.parametrize(
+    "scenario, count, expected",
+    [
+        ("threads", 40, {("fill", "waves", 1): 160, ("reverse", "waves", 1): 160}),
+        ("crossed", 3, {("fill", "waves", 16): 3, ("reverse", "waves", 4): 3}),
+        ("restart", 3, {("fill", "waves", 16): 6, ("reverse", "waves", 4): 6}),
+        ("signals", 3, {("fill", "waves", 1): 5}),
+        ("exit_early", 3, {("fill", "waves", 1): 3}),
+    ],
+)
+def test_kernels_take_turns(record, gpu, scenario, count, expected):
+    trace = record(HSA_WORK, scenario, count, env=gpu, options=["--pmc", "waves"])
+    assert counts(trace) == expected
+    assert trace.report()["dropped"] == 0
+
+
+def test_kernels_that_wait_for_each_other_finish_uncounted(record, gpu):
+    trace = record(HSA_WORK, "peers", 1, env=gpu, options=["--pmc", "waves"], timeout=30)
+    assert counts(trace) == {("fill", "waves", 16): 1}
+    assert trace.calls("kernels") == {"meet": 2, "fill": 1}
+    assert "--kernel-exclude-regex" in trace.result.stderr
+
+
+def test_a_stuck_queue_can_be_destroyed(record, gpu):
+    trace = record(HSA_WORK, "stuck", env=gpu, options=["--pmc", "waves"], timeout=30)
+    assert counts(trace) == {("fill", "waves", 1): 3}
+
+
+@pytest.mark.parametrize("mode, runs", [("rotate", 1), ("application", 2)])
+def test_counters_that_need_two_passes(record, gpu, mode, runs):
+    events = dict(TCC_CYCLE=1, TCC_BUSY=2, TCC_REQ=3, TCC_HIT=17, TCC_MISS=19)
+    trace = record(HSA_WORK, "kernels", 2, env=gpu, options=["--pmc", *events, "--replay-mode", mode])
+    assert set(counts(trace)) == {
+        (kernel, name, event * TCC_SUM["gfx90a"])
+        for kernel in ("fill", "reverse")
+        for name, event in events.items()
+    }
+    assert len(trace.report()["processes"]) == runs
+
+
+def test_hip_kernels_on_two_kinds_of_gpu(record, tmp_path):
+    trace = record(HIP_WORK, "devices", env=machine(tmp_path, "gfx90a", "gfx942"), options=["--pmc", "waves"])
+    assert counts(trace) == {("clear(float*)", "waves", 1): 1, ("clear(float*)", "waves", 2): 1}
+
+
+@pytest.mark.parametrize(
+    "obstacle, remedy",
+    [
+        ({"LD_LIBRARY_PATH": ""}, "install hsa-amd-aqlprofile"),
+        ({"SIMULATED_PROFILER_ERRNO": errno.EBUSY}, "stop it first"),
+    ],
+)
+def test_tracing_goes_on_without_counters(record, gpu, obstacle, remedy):
+    trace = record(HSA_WORK, "kernels", env=gpu | obstacle, options=["--pmc", "waves"])
+    assert trace.calls("kernels") == {"fill": 3, "reverse": 3}
+    assert not counts(trace) and remedy in trace.result.stderr
+
+
+@pytest.mark.parametrize("refusal", [{}, {"SIMULATED_PROFILER_ERRNO": errno.EPERM}])
+def test_device_counting_sees_every_queue_of_the_program(gpu, refusal):
+    variables = gpu | refusal | {"COUNTERS": "waves", "WHOLE_DEVICE": 1}
+    before, after = map(int, starting(with_tool(variables, "counting", HSA_WORK, "crossed"), "waves 0 ="))
+    # ROCr loads code with kernels of its own, on a queue that only the driver can enable.
+    assert before == after and (before == 3 * 16 + 3 * 4 if refusal else before > 3 * 16 + 3 * 4)

@@ -1,0 +1,197 @@
+/* gfx9's counters and thread tracer, as far as their registers show them.
+ *
+ * The counts are invented, but follow from the work. Each kernel's waves are dealt to the shader engines in
+ * turn. SQ's event 4 counts them, and any other counts its own number for each. Instance I of TCC counts
+ * (I + 1) times its event's number for each kernel. GRBM counts clock ticks; its event 2, only busy ones.
+ * A trace holds the markers, and a start and an end for each kernel's first wave. */
+#include "simulator.h"
+
+#include <string.h>
+
+enum {
+    QUEUE_COUNTS = 0x2e0b,
+    INDEX = 0xc200,
+    TRACE_BASE = 0xc330,
+    TRACE_SIZE = 0xc331,
+    TRACE_MASK = 0xc332,
+    TRACE_MODE = 0xc336,
+    TRACE_BASE_HIGH = 0xc337,
+    TRACE_WRITTEN = 0xc339,
+    TRACE_NOTE = 0xc342,
+    CONTROL = 0xd808,
+};
+
+enum { RESET, START, STOP, STATE_MASK = 15, SAMPLE = 0x400 }; /* what CONTROL is given */
+enum { MOST_ENGINES = 32, MOST_REGISTERS = 16, TRACE_UNIT = 32, TRACE_PAGE = 4096, TRACE_ON = 1 << 21 };
+enum { EVERY_ENGINE = 1U << 31, SQ_WAVES = 4, GRBM_BUSY = 2 };
+enum block { SQ, GRBM, TCC, BLOCK_COUNT };
+
+static const struct {
+    uint32_t selects[MOST_REGISTERS], results[MOST_REGISTERS];
+} blocks[BLOCK_COUNT] = {
+    [SQ] = {{0xd9c0, 0xd9c1, 0xd9c2, 0xd9c3, 0xd9c4, 0xd9c5, 0xd9c6, 0xd9c7},
+            {0xd1c0, 0xd1c2, 0xd1c4, 0xd1c6, 0xd1c8, 0xd1ca, 0xd1cc, 0xd1ce}},
+    [GRBM] = {{0xd840, 0xd841}, {0xd040, 0xd043}},
+    [TCC] = {{0xdb80, 0xdb82, 0xdb84, 0xdb85}, {0xd380, 0xd382, 0xd384, 0xd386}},
+};
+
+struct counts {
+    uint64_t waves[MOST_ENGINES], kernels, ticks, busy_ticks;
+};
+
+struct trace {
+    uint64_t address, size, written;
+    bool on;
+};
+
+static struct hardware {
+    uint32_t index, traced_unit, events[BLOCK_COUNT][MOST_REGISTERS];
+    bool counting;
+    uint64_t started;
+    struct counts running, sampled;
+    struct trace traces[MOST_ENGINES];
+} all_hardware[MAX_GPUS];
+
+pthread_mutex_t hardware_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static unsigned selected_engine(const struct processor *processor)
+{
+    const unsigned gpu = processor->queue->gpu;
+    const struct gpu *about = &device_get()->gpus[gpu];
+    return (processor->xcc * (about->engines / about->xccs) + (all_hardware[gpu].index >> 16 & 0xff)) %
+           MOST_ENGINES;
+}
+
+/* --- Thread traces --- */
+
+static void token_write(unsigned gpu, struct trace *trace, uint64_t token, size_t size)
+{
+    if (trace->on && trace->written + size <= trace->size)
+        memcpy(memory_reach(gpu, trace->address + trace->written, size, WRITE, "a trace buffer"), &token,
+               size);
+    trace->written += trace->on ? size : 0;
+}
+
+static void wave_trace(unsigned gpu, struct trace *trace, uint64_t entry)
+{
+    enum {
+        WAVE_START = 3,
+        COMPUTE_REGISTER = 5,
+        WAVE_END = 6,
+        LATER = 1 << 4,
+        FIRST_PIPE = 1 << 7,
+        ENTRY_LOW = 0xc
+    };
+    const uint64_t place = all_hardware[gpu].traced_unit << 6;
+    for (uint64_t half = 0; half < 2; half++)
+        token_write(gpu, trace,
+                    COMPUTE_REGISTER | FIRST_PIPE | (ENTRY_LOW + half) << 9 |
+                        (entry >> 8 >> 32 * half & UINT32_MAX) << 16,
+                    6);
+    token_write(gpu, trace, WAVE_START | LATER | place | 64 << 22, 4);
+    token_write(gpu, trace, WAVE_END | LATER | place, 2);
+}
+
+static void trace_register_write(unsigned gpu, struct trace *trace, uint32_t number, uint32_t value)
+{
+    enum { REGISTER_TOKEN = 2 };
+    if (number == TRACE_BASE)
+        *trace = (struct trace){(uint64_t)value * TRACE_PAGE};
+    else if (number == TRACE_BASE_HIGH)
+        trace->address |= (uint64_t)value << 44;
+    else if (number == TRACE_SIZE)
+        trace->size = (uint64_t)value * TRACE_PAGE;
+    else if (number == TRACE_NOTE)
+        token_write(gpu, trace, REGISTER_TOKEN | (uint64_t)number << 16 | (uint64_t)value << 32, 8);
+    while (number == TRACE_MODE && trace->on && trace->written % TRACE_UNIT)
+        token_write(gpu, trace, 0, 2);
+    if (number == TRACE_MODE)
+        trace->on = value & TRACE_ON && trace->address;
+}
+
+/* --- Counters --- */
+
+static void control_write(struct processor *processor, struct hardware *hardware, uint32_t value)
+{
+    /* On hardware this would count the tail of whichever kernel came before, or miss its own. */
+    if (!processor->fenced)
+        fault("a packet that controls the counters lacks its barrier bit");
+    const uint64_t now = gpu_clock(processor->queue->gpu);
+    if ((value & STATE_MASK) == RESET) {
+        hardware->running = (struct counts){0};
+        hardware->started = now;
+    }
+    if (hardware->counting)
+        hardware->running.ticks = now - hardware->started;
+    if (value & SAMPLE)
+        hardware->sampled = hardware->running;
+    hardware->counting = (value & STATE_MASK) == START;
+    processor->queue->wants_fence = hardware->counting;
+}
+
+static uint64_t count_of(const struct processor *processor, enum block block, uint64_t event)
+{
+    const struct hardware *hardware = &all_hardware[processor->queue->gpu];
+    const struct counts *counts = &hardware->sampled;
+    if (block == SQ)
+        return counts->waves[selected_engine(processor)] * (event == SQ_WAVES ? 1 : event);
+    if (block == TCC)
+        return counts->kernels * event * ((hardware->index & 0xff) + 1);
+    return event == GRBM_BUSY ? counts->busy_ticks : counts->ticks;
+}
+
+void register_write(struct processor *processor, uint32_t number, uint32_t value)
+{
+    const unsigned gpu = processor->queue->gpu;
+    struct hardware *hardware = &all_hardware[gpu];
+    if (number == QUEUE_COUNTS)
+        processor->queue->is_counted = value;
+    else if (number == INDEX)
+        hardware->index = value;
+    else if (number == CONTROL)
+        control_write(processor, hardware, value);
+    else if (number == TRACE_MASK)
+        hardware->traced_unit = value & 15;
+    for (enum block block = 0; block < BLOCK_COUNT; block++)
+        for (size_t i = 0; i < MOST_REGISTERS; i++)
+            if (number == blocks[block].selects[i])
+                hardware->events[block][i] = value & 0x1ff;
+    for (unsigned engine = 0; engine < MOST_ENGINES; engine++)
+        if (hardware->index & EVERY_ENGINE || engine == selected_engine(processor))
+            trace_register_write(gpu, &hardware->traces[engine], number, value);
+}
+
+uint32_t register_read(const struct processor *processor, uint32_t number)
+{
+    const struct hardware *hardware = &all_hardware[processor->queue->gpu];
+    if (number == TRACE_WRITTEN)
+        return hardware->traces[selected_engine(processor)].written / TRACE_UNIT;
+    for (enum block block = 0; block < BLOCK_COUNT; block++)
+        for (size_t i = 0; i < MOST_REGISTERS && blocks[block].results[i]; i++)
+            if (number - blocks[block].results[i] < 2)
+                return count_of(processor, block, hardware->events[block][i]) >>
+                       32 * (number - blocks[block].results[i]);
+    return 0;
+}
+
+void hardware_observe(struct queue *queue, const hsa_kernel_dispatch_packet_t *kernel, uint64_t entry)
+{
+    if (queue->wants_fence && !(kernel->header >> HSA_PACKET_HEADER_BARRIER & 1))
+        fault("a kernel that follows the start of the counters lacks its barrier bit");
+    queue->wants_fence = false;
+    const struct device *device = device_get();
+    const unsigned engines = device->gpus[queue->gpu].engines;
+    const uint64_t waves =
+        ((uint64_t)kernel->grid_size_x * kernel->grid_size_y * kernel->grid_size_z + 63) / 64;
+    struct hardware *hardware = &all_hardware[queue->gpu];
+    pthread_mutex_lock(&hardware_lock);
+    const bool counts_waves =
+        hardware->counting && (queue->is_counted || profiler_counts_every_queue(queue->gpu));
+    for (unsigned engine = 0; engine < engines; engine++) {
+        hardware->running.waves[engine] += counts_waves ? (waves + engines - 1 - engine) / engines : 0;
+        wave_trace(queue->gpu, &hardware->traces[engine], entry);
+    }
+    hardware->running.kernels += hardware->counting;
+    hardware->running.busy_ticks += hardware->counting ? device->kernel_ns / 10 : 0;
+    pthread_mutex_unlock(&hardware_lock);
+}
