@@ -54,16 +54,9 @@ def show(title: str, values: Figures, *peers: str) -> None:
 
 
 def launch_storm(tools: Tools, rounds: int) -> None:
-    launches = 200_000
-    least = tools.fastest(
-        [f"{tools.build}/bench/launch_storm", str(launches)],
-        rounds,
-        "bare",
-        "floor",
-        "wavetap",
-        "paused",
-        "nsys",
-    )
+    launches, processor = 200_000, max(os.sched_getaffinity(0))
+    program = [f"{tools.build}/bench/launch_storm", str(launches), str(processor)]
+    least = tools.fastest(program, rounds, "bare", "floor", "wavetap", "paused", "nsys")
     show("launch_storm: host ns per launch", least("host_ns"), "floor", "nsys")
     print(f"{'launch_storm: paused':40}{least('host_ns')['paused'] / least('host_ns')['bare']:.3f}x bare")
     show("launch_storm: whole command, s", least("command_s"), "nsys")

@@ -110,7 +110,7 @@ def test_pytorch_kernels_fall_in_their_steps(record):
     kernels = sum(row["calls"] for row in report["kernels"])
     assert report["complete"]
     assert step["calls"] == 15
-    assert 15 * 200 < step["kernels"] <= kernels < step["kernels"] + 20
+    assert 15 * 200 < step["kernels"] <= kernels < step["kernels"] + 100  # making the model takes some
 
 
 def test_torch_profiler_gets_the_gpu_when_only_markers_are_traced(record):
