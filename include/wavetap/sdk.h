@@ -54,12 +54,20 @@ WAVETAP_API rocprofiler_status_t wavetap_query_call_role(rocprofiler_callback_tr
                                                          rocprofiler_tracing_operation_t operation,
                                                          wavetap_call_role_t *role);
 
+/* The host's end of a copy. Only CUDA tells. */
+typedef enum wavetap_host_memory_t {
+    WAVETAP_HOST_MEMORY_UNKNOWN, /* or the work has no such end */
+    WAVETAP_HOST_MEMORY_PAGEABLE,
+    WAVETAP_HOST_MEMORY_PINNED
+} wavetap_host_memory_t;
+
 /* Where a piece of device work ran, beyond what upstream's layouts hold. */
 typedef struct wavetap_work_details_t {
     rocprofiler_queue_id_t queue_id;
     rocprofiler_stream_id_t stream_id;
     uint64_t graph_id;      /* the executable graph it was part of, or 0 */
     uint64_t graph_node_id; /* its node there; meaningful when graph_id is not 0 */
+    uint64_t host_memory;   /* a wavetap_host_memory_t */
 } wavetap_work_details_t;
 
 /* Every KERNEL_DISPATCH, MEMORY_COPY and MEMORY_SET payload and record can be read as one of these. */

@@ -3,6 +3,7 @@
 #include "base/must.h"
 
 #include <string.h>
+#include <wavetap/sdk.h>
 
 const struct operation_name copy_names[COPY_DIRECTION_COUNT] = {
     [COPY_UNKNOWN] = {"MEMORY_COPY_NONE", "unknown direction"},
@@ -60,6 +61,11 @@ uint64_t memory_change_apply(const struct memory_change *change, uint64_t in_use
     if (!change->is_release)
         return in_use + change->bytes;
     return change->bytes < in_use ? in_use - change->bytes : 0;
+}
+
+const char *call_role_name(uint64_t role)
+{
+    return role == WAVETAP_CALL_SUBMITS ? "submits" : role == WAVETAP_CALL_WAITS ? "waits" : "other";
 }
 
 char *agent_label(const struct trace_agent *agent)

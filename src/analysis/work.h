@@ -53,5 +53,8 @@ struct memory_change memory_change_of(const struct allocation_record *allocation
 /* The bytes in use after the change. */
 uint64_t memory_change_apply(const struct memory_change *change, uint64_t in_use);
 
+/* "submits", "waits" or "other", for a wavetap_call_role_t. */
+const char *call_role_name(uint64_t role);
+
 /* Such as "GPU 0 (NVIDIA H100)", for the caller to free. */
 char *agent_label(const struct trace_agent *agent);

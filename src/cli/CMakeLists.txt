@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list_parts(verbs verbs/*.c)
 list_parts(runtimes runtimes/*.c)
+list_parts(verdict_rules verdicts/rules/*.c)
 add_program(wavetap bin ${sources} LIBRARIES wt_base wt_command_modules)
 install(TARGETS wavetap)
 add_dependencies(wavetap wavetap-nccl wavetap-recorder rocprofiler-sdk-roctx)

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum { GAP = 2, NARROWEST_ELASTIC = 16 };
 
@@ -130,6 +131,21 @@ size_t terminal_width(FILE *stream, size_t otherwise)
     const char *variable = getenv("COLUMNS");
     const long columns = variable ? strtol(variable, NULL, 10) : 0;
     return columns > 0 ? (size_t)columns : otherwise;
+}
+
+void terminal_print_wrapped(FILE *stream, size_t width, const char *prefix, const char *text)
+{
+    char *shown = must(text_for_terminal(text, SIZE_MAX, NULL));
+    const size_t indent = strlen(prefix), room = MAX(width, 2 * indent) - indent;
+    const bool wraps = isatty(fileno(stream));
+    const char *rest = shown, *space;
+    fputs(prefix, stream);
+    while (wraps && strnlen(rest, room + 1) > room && (space = memrchr(rest, ' ', room + 1))) {
+        fprintf(stream, "%.*s\n%*s", (int)(space - rest), rest, (int)indent, "");
+        rest = space + 1;
+    }
+    fprintf(stream, "%s\n", rest);
+    free(shown);
 }
 
 /* Three significant digits, in the first of `units` (ending in NULL) that needs no more. */

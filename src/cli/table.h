@@ -39,6 +39,10 @@ void table_set_elastic(struct table *table, size_t row, const char *text);
 /* The stream's width if it is a terminal, or else $COLUMNS, or else `otherwise`. */
 size_t terminal_width(FILE *stream, size_t otherwise);
 
+/* Any bytes are safe to pass. Breaks between words on a terminal only, so that a log can be searched for the
+ * whole line. */
+void terminal_print_wrapped(FILE *stream, size_t width, const char *prefix, const char *text);
+
 /* Lasts to the end of the statement: table_add(table, readable_size(bytes).text). */
 struct readable {
     char text[32];

@@ -36,6 +36,8 @@ static bool add_agent(struct trace_process *process, const struct agent_record *
         return false;
     rocprofiler_agent_v0_t *info = &agent->info;
     agent->id = record->id;
+    agent->memory_bits = record->memory_bits;
+    agent->memory_mhz = record->memory_mhz;
     if (blob.size >= sizeof *info) {
         memcpy(info, blob.bytes, sizeof *info);
         blob = (struct blob){blob.bytes + sizeof *info, blob.size - sizeof *info};

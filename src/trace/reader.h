@@ -19,7 +19,8 @@
 struct trace_agent {
     size_t index;
     uint64_t id;
-    rocprofiler_agent_v0_t info; /* type NONE in the stand-in; has no caches, banks or links */
+    rocprofiler_agent_v0_t info;      /* type NONE in the stand-in; has no caches, banks or links */
+    uint64_t memory_bits, memory_mhz; /* 0 if unknown */
 };
 
 struct trace_function {

@@ -14,6 +14,7 @@
  * NUL. */
 struct agent_record {
     uint64_t id;
+    uint64_t memory_bits, memory_mhz; /* the bus of its first bank */
 };
 
 /* An API function. `kind` and `operation` are the SDK's callback numbers, `role` a wavetap_call_role_t.
@@ -87,6 +88,7 @@ enum copy_direction {
 struct copy_record {
     uint64_t correlation, start, duration, bytes, direction, destination_address, source_address;
     uint64_t destination_agent, source_agent, scope, range, graph_node, graph, stream, queue, thread;
+    uint64_t host_memory; /* a wavetap_host_memory_t */
 };
 
 /* `operation` is a rocprofiler_memory_allocation_operation_t. A free gives the size that it released. */

@@ -197,7 +197,12 @@ bool writer_define_agent(struct writer *writer, uint64_t id, const rocprofiler_a
     char *end = mempcpy(blob, &flat, sizeof flat);
     end = put_label(put_label(end, agent->name), agent->vendor_name);
     end = put_label(put_label(end, agent->product_name), agent->model_name);
-    return writer_put_agent(writer, &(struct agent_record){id}, blob, (size_t)(end - blob));
+    struct agent_record record = {id};
+    if (agent->mem_banks_count && agent->mem_banks) {
+        record.memory_bits = agent->mem_banks->width;
+        record.memory_mhz = agent->mem_banks->mem_clk_max;
+    }
+    return writer_put_agent(writer, &record, blob, (size_t)(end - blob));
 }
 
 bool writer_define_function(struct writer *writer, const struct function_record *record, const char *domain,

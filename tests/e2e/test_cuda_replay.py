@@ -1,6 +1,7 @@
 """The CUDA back end on callbacks and activity records that were captured on an H100."""
 
 import signal
+import struct
 
 import pytest
 from cuda_expectations import ADD_ONE, MIXED_KERNELS, check_mixed
@@ -23,6 +24,21 @@ def replay(request, record):
 
 def test_reads_every_kind_of_record(replay):
     check_mixed(replay())
+
+
+@pytest.mark.parametrize("pageable", [False, True])
+def test_a_copy_knows_whether_its_host_memory_was_pageable(record, tmp_path, pageable):
+    """The captured upload, from pinned memory, grows to 64 MiB and 5 ms."""
+    lines = (ROOT / "tests/fixtures/cuda/mixed-12.txt").read_text().splitlines()
+    (index,) = (index for index, line in enumerate(lines) if line.startswith("record - 0100000001020300"))
+    upload = bytearray.fromhex(lines[index].split()[2])
+    upload[5] -= pageable  # srcKind
+    (end,) = struct.unpack_from("Q", upload, 24)
+    struct.pack_into("QQ", upload, 8, 64 << 20, end - 5_000_000)
+    lines[index] = f"record - {upload.hex()}"
+    (tmp_path / "capture.txt").write_text("\n".join(lines) + "\n")
+    verdicts = record(PROGRAMS / "cuda_replay", tmp_path / "capture.txt").report()["verdicts"]
+    assert ("pageable_copies" in [verdict["id"] for verdict in verdicts]) == pageable
 
 
 def test_counts_stay_exact_over_many_buffers(replay):

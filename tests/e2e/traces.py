@@ -17,7 +17,7 @@ FIELDS = {
     "kernel": "correlation dispatch start duration symbol grid_x workgroup_x grid_y grid_z workgroup_y "
     "workgroup_z lds_bytes scope range graph_node graph stream queue agent thread scratch_bytes",
     "copy": "correlation start duration bytes direction destination_address source_address "
-    "destination_agent source_agent scope range graph_node graph stream queue thread",
+    "destination_agent source_agent scope range graph_node graph stream queue thread host_memory",
     "allocation": "correlation start duration address bytes operation agent thread",
     "scratch": "start duration bytes operation flags queue agent thread",
     "counter": "id",
@@ -25,12 +25,13 @@ FIELDS = {
     "lds_bytes scratch_bytes queue agent thread",
     "range_open": "correlation start scope parent style thread",
     "range_close": "correlation end",
-    "agent": "id type node number",
+    "agent": "id type node number multiprocessors",
     "log": "role pid ending dropped start end rank_plus_one rank_count host epoch_offset",
 }
 HOST, GPU, OTHER_GPU = 1, 2, 3
 OTHER, SUBMITS, WAITS = 0, 1, 2
 TO_DEVICE, TO_HOST, FILL = 2, 3, 5
+PAGEABLE, PINNED = 1, 2
 ALLOCATE, FREE = 1, 3
 OF_PROCESS, MARK = 1, 2
 WANTED, EXACT, SEVERAL_LAUNCHES = 0, 1, 2

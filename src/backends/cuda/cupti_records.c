@@ -98,16 +98,27 @@ static rocprofiler_memory_copy_operation_t direction_of(CUpti_ActivityMemcpyKind
     }
 }
 
+static wavetap_host_memory_t host_memory_of(const copy_activity *record)
+{
+    if (record->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+        record->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+        return WAVETAP_HOST_MEMORY_PAGEABLE;
+    if (record->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ||
+        record->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED)
+        return WAVETAP_HOST_MEMORY_PINNED;
+    return WAVETAP_HOST_MEMORY_UNKNOWN;
+}
+
 static void report_copy(const copy_activity *record)
 {
     const rocprofiler_memory_copy_operation_t direction = direction_of(record->copyKind);
     const rocprofiler_agent_id_t host = agent_host()->id, device = cuda_agent(record->deviceId);
     const bool within_host = direction == ROCPROFILER_MEMORY_COPY_HOST_TO_HOST;
-    report_transfer(
-        record->correlationId, DOMAIN_MEMORY_COPY, direction,
-        &TRANSFER_OF(record,
-                     within_host || direction == ROCPROFILER_MEMORY_COPY_DEVICE_TO_HOST ? host : device,
-                     within_host || direction == ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE ? host : device));
+    wavetap_copy_data_t data = TRANSFER_OF(
+        record, within_host || direction == ROCPROFILER_MEMORY_COPY_DEVICE_TO_HOST ? host : device,
+        within_host || direction == ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE ? host : device);
+    data.details.host_memory = host_memory_of(record);
+    report_transfer(record->correlationId, DOMAIN_MEMORY_COPY, direction, &data);
 }
 
 static void report_peer_copy(const peer_copy_activity *record)

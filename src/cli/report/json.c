@@ -5,7 +5,6 @@
 #include "cli/report/report.h"
 
 #include <sys/wait.h>
-#include <wavetap/sdk.h>
 
 static void put_kernel_details(struct json_writer *json, const struct tally_row *row)
 {
@@ -39,10 +38,7 @@ static void put_bytes(struct json_writer *json, const struct tally_row *row)
 static void put_call_details(struct json_writer *json, const struct tally_row *row)
 {
     json_put_string(json, "domain", row->call.domain);
-    json_put_string(json, "role",
-                    row->call.role == WAVETAP_CALL_SUBMITS ? "submits"
-                    : row->call.role == WAVETAP_CALL_WAITS ? "waits"
-                                                           : "other");
+    json_put_string(json, "role", call_role_name(row->call.role));
 }
 
 static void put_range_details(struct json_writer *json, const struct tally_row *row)
@@ -190,11 +186,10 @@ static void put_whole_job(struct json_writer *json, const struct summary *summar
     whole_job_free(&job);
 }
 
-int report_print_json(const struct summary *summary, size_t top, int descriptor, struct error *error)
+void report_put_json(struct json_writer *json, const struct summary *summary,
+                     const struct report_options *options)
 {
-    struct json_writer writer = {.out = must(output_borrow(descriptor)), .indented_levels = 2},
-                       *json = &writer;
-    json_begin_object(json, NULL);
+    const size_t top = options->top;
     json_put_bool(json, "complete", !summary->gaps.incomplete);
     json_put_unsigned(json, "dropped", summary->gaps.dropped);
     json_put_unsigned(json, "damaged_chunks", summary->gaps.damaged_chunks);
@@ -213,6 +208,20 @@ int report_print_json(const struct summary *summary, size_t top, int descriptor,
     put_tally(json, "ranges", &summary->ranges, top, put_range_details);
     put_tally(json, "marks", &summary->marks, top, NULL);
     put_whole_job(json, summary, top);
-    json_end_object(json);
-    return output_close(json->out, error);
+    verdicts_put_json(options->verdicts, json);
+    if (options->view) {
+        struct sheet sheet = options->view->make(options->verdicts->study, top);
+        sheet_put_rows(&sheet, json, "view");
+        sheet_free(&sheet);
+    }
+}
+
+int report_print_json(const struct summary *summary, const struct report_options *options, int descriptor,
+                      struct error *error)
+{
+    struct json_writer json = {.out = must(output_borrow(descriptor)), .indented_levels = 2};
+    json_begin_object(&json, NULL);
+    report_put_json(&json, summary, options);
+    json_end_object(&json);
+    return output_close(json.out, error);
 }

@@ -1,6 +1,7 @@
 #include "cli/report/report.h"
 
 #include "cli/progress.h"
+#include "cli/verb.h"
 
 struct reading {
     const struct trace *trace;
@@ -22,7 +23,24 @@ struct summary *report_read(struct trace *trace, struct error *error)
     return summary;
 }
 
+struct study *report_study(const struct summary *summary, const char *step, struct error *error)
+{
+    const struct trace *trace = summary->trace;
+    struct reading reading = {trace, trace->scanned_bytes, progress_start("studying the trace", trace->size)};
+    struct study *study =
+        study_create(summary, step, &(struct scan_listener){&reading, show_progress}, error);
+    progress_finish(&reading.progress);
+    return study;
+}
+
 void report_print_brief(const struct summary *summary, FILE *stream)
 {
-    report_print_text(summary, &(struct report_options){.brief = true, .top = SIZE_MAX}, stream);
+    struct error error;
+    struct study *study = report_study(summary, NULL, &error);
+    struct verdicts verdicts = study ? verdicts_reach(study) : (struct verdicts){0};
+    report_print_text(summary, &(struct report_options){&verdicts, .brief = true, .top = SIZE_MAX}, stream);
+    if (!study)
+        say("there are no verdicts: %s", error.text);
+    verdicts_free(&verdicts);
+    study_free(study);
 }

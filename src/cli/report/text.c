@@ -46,21 +46,6 @@ static void print_cut(const struct page *page, const char *prefix, const char *t
     free(shown);
 }
 
-/* Breaks between words on a terminal only, so that a log can be searched for the whole line. */
-static void print_wrapped(const struct page *page, const char *prefix, const char *text)
-{
-    char *shown = must(text_for_terminal(text, SIZE_MAX, NULL));
-    const size_t indent = strlen(prefix), room = MAX(page->width, 2 * indent) - indent;
-    const char *rest = shown, *space;
-    fputs(prefix, page->stream);
-    while (page->is_terminal && strnlen(rest, room + 1) > room && (space = memrchr(rest, ' ', room + 1))) {
-        fprintf(page->stream, "%.*s\n%*s", (int)(space - rest), rest, (int)indent, "");
-        rest = space + 1;
-    }
-    fprintf(page->stream, "%s\n", rest);
-    free(shown);
-}
-
 static void print_heading(const struct page *page, const char *title)
 {
     fprintf(page->stream, page->is_terminal ? "\n\033[1m%s\033[0m" : "\n%s", title);
@@ -398,7 +383,8 @@ static void print_gaps(const struct page *page)
     size_t of_processes = 0;
     array_for_each(gap, &gaps->all)
         if (gap->kind != GAP_OF_PROCESS || !page->options->brief || ++of_processes <= BRIEF_PROCESS_GAPS)
-            print_wrapped(page, gap->kind == GAP_NOTE ? "Note:    " : "Missing: ", gap->text);
+            terminal_print_wrapped(page->stream, page->width,
+                                   gap->kind == GAP_NOTE ? "Note:    " : "Missing: ", gap->text);
     if (of_processes > BRIEF_PROCESS_GAPS)
         fprintf(page->stream, "Missing: %zu more such lines about processes, which 'wavetap report' lists\n",
                 of_processes - BRIEF_PROCESS_GAPS);
@@ -412,6 +398,14 @@ void report_print_text(const struct summary *summary, const struct report_option
                         .width = terminal_width(stream, options->brief ? BRIEF_WIDTH : FULL_WIDTH),
                         .is_terminal = isatty(fileno(stream))};
     page.shows_spread = !options->brief && (page.width >= WIDTH_FOR_SPREAD || options->full_names);
+    if (options->view) {
+        struct sheet sheet = options->view->make(options->verdicts->study, options->top);
+        sheet_print(&sheet, options->view->title, options->view->remark, stream,
+                    options->full_names ? SIZE_MAX : page.width);
+        sheet_free(&sheet);
+        print_gaps(&page);
+        return;
+    }
     print_run(&page);
     job_print_lines(&summary->ranks, stream);
     print_processes(&page);
@@ -424,5 +418,6 @@ void report_print_text(const struct summary *summary, const struct report_option
     print_ranges(&page);
     print_marks(&page);
     print_whole_job(&page);
+    verdicts_print(options->verdicts, options->brief, stream, page.width);
     print_gaps(&page);
 }

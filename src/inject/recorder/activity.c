@@ -86,6 +86,7 @@ static void on_copy(rocprofiler_callback_tracing_record_t event, rocprofiler_use
         .stream = data->details.stream_id.handle,
         .queue = data->details.queue_id.handle,
         .thread = event.thread_id,
+        .host_memory = data->details.host_memory,
     };
     writer_put_copy(&thread->writer, &record);
     recording_leave(thread);

@@ -60,18 +60,29 @@ static void log_start(const char *folder, const struct line *line)
     events = (struct writer){.log = &current, .content = CHUNK_OF_EVENTS};
 }
 
-/* Numbers: id, type, node, number within its type. */
+/* Numbers: id, type, node, number within its type, and its multiprocessors if it is built like an H100. */
 static bool put_agent(const struct line *line)
 {
-    const rocprofiler_agent_v0_t agent = {.size = sizeof agent,
-                                          .type = line->numbers[1],
-                                          .node_id = line->numbers[2],
-                                          .logical_node_id = line->numbers[2],
-                                          .logical_node_type_id = line->numbers[3],
-                                          .name = line->blob,
-                                          .product_name = line->blob,
-                                          .vendor_name = "",
-                                          .model_name = ""};
+    rocprofiler_agent_v0_t agent = {.size = sizeof agent,
+                                    .type = line->numbers[1],
+                                    .node_id = line->numbers[2],
+                                    .logical_node_id = line->numbers[2],
+                                    .logical_node_type_id = line->numbers[3],
+                                    .name = line->blob,
+                                    .product_name = line->blob,
+                                    .vendor_name = "",
+                                    .model_name = ""};
+    const rocprofiler_agent_mem_bank_t memory = {.width = 5120, .mem_clk_max = 2619};
+    if (line->numbers[4]) {
+        agent.cu_count = line->numbers[4];
+        agent.model_name = "sm_90";
+        agent.max_engine_clk_fcompute = 1980;
+        agent.wave_front_size = 32;
+        agent.max_waves_per_cu = 64;
+        agent.lds_size_in_kb = 228;
+        agent.mem_banks = &memory;
+        agent.mem_banks_count = 1;
+    }
     return writer_define_agent(&definitions, line->numbers[0], &agent);
 }
 

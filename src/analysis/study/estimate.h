@@ -1,0 +1,29 @@
+/* The typical value of a series of durations, and how sure it is. All zeros is an empty series.
+ *
+ * Neighbouring launches are alike, so the spread of single values says too little of the error in their mean.
+ * The series is therefore kept as the means of up to 32 equal stretches. */
+#pragma once
+
+#include <stdint.h>
+
+enum { MOST_BATCHES = 32 };
+
+struct batches {
+    uint64_t count;
+    unsigned doublings; /* a batch holds 2 to this power values */
+    double sums[MOST_BATCHES];
+};
+
+struct estimate {
+    double value;
+    double margin; /* holds the true value 99 times in 100 */
+};
+
+/* Values must come in order of time. */
+void batches_add(struct batches *batches, uint64_t value);
+
+/* Leaves out the lowest and highest tenth of the batches, such as a slow first launch. */
+struct estimate batches_estimate(const struct batches *batches);
+
+/* Adds `times` times an independent estimate. */
+void estimate_add(struct estimate *sum, struct estimate part, double times);

@@ -1,0 +1,210 @@
+#include "base/json_writer.h"
+#include "base/must.h"
+#include "cli/diff/diff.h"
+#include "cli/report/report.h"
+#include "cli/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { USUAL_WIDTH = 120 };
+
+#define CHANGE_COLUMNS                                                                                   \
+    {"before_ns", "Before", UNIT_NS}, {"after_ns", "After", UNIT_NS}, {"change", "Change", UNIT_CHANGE}, \
+    {                                                                                                    \
+        "noise", "Noise", UNIT_SHARE                                                                     \
+    }
+
+static void add_change(struct sheet *sheet, const struct change *change)
+{
+    sheet_add(sheet, change->times[BEFORE].value);
+    sheet_add(sheet, change->times[AFTER].value);
+    sheet_add(sheet, change->share);
+    sheet_add(sheet, change->noise);
+}
+
+static struct sheet totals_sheet(const struct comparison *comparison)
+{
+    static const struct sheet_column columns[] = {CHANGE_COLUMNS,
+                                                  {"outcome", "Outcome", UNIT_TEXT},
+                                                  {"title", "Measure", UNIT_NAME},
+                                                  {"name", NULL, UNIT_TEXT}};
+    struct sheet sheet = SHEET_OF(columns);
+    array_for_each(total, &comparison->totals) {
+        add_change(&sheet, &total->change);
+        sheet_add_text(&sheet, total->is_comparable ? outcome_name(total->change.outcome) : NULL);
+        sheet_give_text(&sheet, must_format("%s%s", total->title,
+                                            total->is_comparable ? "" : " (of unequal numbers of steps)"));
+        sheet_add_text(&sheet, total->key);
+    }
+    return sheet;
+}
+
+static char *describe_side(const struct kernel_change *kernel, enum side side)
+{
+    if (kernel->shape_counts[side] > 1)
+        return must_format("%" PRIu64 " shapes", kernel->shape_counts[side]);
+    return kernel->shapes[side] ? geometry_describe(&kernel->shapes[side]->geometry) : NULL;
+}
+
+static char *describe_shapes(const struct kernel_change *kernel)
+{
+    char *before = describe_side(kernel, BEFORE), *after = describe_side(kernel, AFTER);
+    char *text = before && after && !kernel->is_one_shape ? must_format("%s > %s", before, after)
+                 : before || after                        ? must(strdup(before ?: after))
+                                                          : NULL;
+    free(before);
+    free(after);
+    return text;
+}
+
+static struct sheet kernels_sheet(const struct comparison *comparison, size_t count, size_t top)
+{
+    static const struct sheet_column columns[] = {{"effect_ns", "Effect", UNIT_NS_CHANGE},
+                                                  CHANGE_COLUMNS,
+                                                  {"calls_before", NULL, UNIT_COUNT},
+                                                  {"calls_after", NULL, UNIT_COUNT},
+                                                  {NULL, "Calls", UNIT_TEXT},
+                                                  {"outcome", "Outcome", UNIT_TEXT},
+                                                  {"shape", "Workgroups", UNIT_TEXT},
+                                                  {"name", "Name", UNIT_KERNEL}};
+    struct sheet sheet = SHEET_OF(columns);
+    for (size_t i = 0, shown = sheet_limit(&sheet, count, top); i < shown; i++) {
+        const struct kernel_change *kernel = &comparison->kernels.items[i];
+        const uint64_t before = kernel->calls[BEFORE], after = kernel->calls[AFTER];
+        sheet_add(&sheet, kernel->effect_ns);
+        add_change(&sheet, &kernel->launch);
+        sheet_add(&sheet, (double)before);
+        sheet_add(&sheet, (double)after);
+        sheet_give_text(&sheet,
+                        before && after && before != after
+                            ? must_format("%s > %s", readable_count(before).text, readable_count(after).text)
+                            : must(strdup(readable_count(before ?: after).text)));
+        sheet_add_text(&sheet, outcome_name(kernel->launch.outcome));
+        sheet_give_text(&sheet, describe_shapes(kernel));
+        sheet_add_text(&sheet, kernel_change_name(kernel));
+    }
+    return sheet;
+}
+
+static void add_counters(struct sheet *sheet, const struct kernel_change *kernel)
+{
+    array_for_each(after, &kernel->rows[AFTER]->counted->counters) {
+        array_for_each(before, &kernel->rows[BEFORE]->counted->counters) {
+            if (strcmp(before->name, after->name) != 0)
+                continue;
+            const double first = counter_mean(before), second = counter_mean(after);
+            sheet_add(sheet, first);
+            sheet_add(sheet, second);
+            sheet_add(sheet, first == second ? 0 : (second - first) / fabs(first));
+            sheet_add_text(sheet,
+                           counter_method(strcmp(counter_method(before), "exact") == 0 ? after : before));
+            sheet_add_text(sheet, after->name);
+            sheet_add_text(sheet, kernel_change_name(kernel));
+        }
+    }
+}
+
+/* Counters are gathered by name, so a kernel with several shapes comes once. */
+static struct sheet counters_sheet(const struct comparison *comparison, size_t most_kernels)
+{
+    static const struct sheet_column columns[] = {
+        {"before", "Before", UNIT_REAL},   {"after", "After", UNIT_REAL},
+        {"change", "Change", UNIT_CHANGE}, {"method", "Method", UNIT_TEXT},
+        {"counter", "Counter", UNIT_TEXT}, {"kernel", "Kernel", UNIT_KERNEL}};
+    struct sheet sheet = SHEET_OF(columns);
+    struct map seen = {0};
+    array_for_each(kernel, &comparison->kernels) {
+        const struct tally_row *before = kernel->rows[BEFORE], *after = kernel->rows[AFTER];
+        if (before && after && before->counted && after->counted && seen.count < most_kernels &&
+            !(*must(map_reach(&seen, (uintptr_t)after)))++)
+            add_counters(&sheet, kernel);
+    }
+    map_free(&seen);
+    return sheet;
+}
+
+static void print_sheet(struct sheet sheet, const char *title, const char *remark, FILE *stream, size_t width)
+{
+    if (sheet.cells.count) {
+        fputc('\n', stream);
+        sheet_print(&sheet, title, remark, stream, width);
+    }
+    sheet_free(&sheet);
+}
+
+static void print_gaps(const struct comparison *comparison, FILE *stream, size_t width)
+{
+    static const char *const prefixes[] = {[BEFORE] = "Missing before: ", [AFTER] = "Missing after: "};
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        array_for_each(gap, &comparison->studies[side]->summary->gaps.all)
+            if (gap->kind != GAP_NOTE)
+                terminal_print_wrapped(stream, width, prefixes[side], gap->text);
+}
+
+static const char *main_device(const struct study *study)
+{
+    return study->shapes.count ? study->shapes.items->agent->info.product_name ?: "" : "";
+}
+
+void diff_print_text(const struct comparison *comparison, const struct diff_options *options, FILE *stream)
+{
+    const size_t width = terminal_width(stream, USUAL_WIDTH);
+    const size_t table_width = options->full_names ? SIZE_MAX : width;
+    const struct study *before = comparison->studies[BEFORE], *after = comparison->studies[AFTER];
+    terminal_print_wrapped(stream, width, "Before: ", before->summary->trace->path);
+    terminal_print_wrapped(stream, width, "After:  ", after->summary->trace->path);
+    if (*main_device(before) && *main_device(after) && strcmp(main_device(before), main_device(after)) != 0) {
+        char *text = must_format("the devices differ: %s, then %s", main_device(before), main_device(after));
+        terminal_print_wrapped(stream, width, "Note:   ", text);
+        free(text);
+    }
+    size_t changed = 0;
+    array_for_each(kernel, &comparison->kernels)
+        changed += kernel->launch.outcome != OUTCOME_SAME;
+
+    print_sheet(totals_sheet(comparison), "Totals", "a change no larger than Noise could be chance", stream,
+                table_width);
+    print_sheet(kernels_sheet(comparison, options->all ? comparison->kernels.count : changed, options->top),
+                "Kernels", "the time of a launch, and the Effect on the total", stream, table_width);
+    if (!options->all && changed < comparison->kernels.count)
+        fprintf(stream, "%s%s of %s kernels and shapes take the same time a launch; --all lists them.\n",
+                changed ? "" : "\n", readable_count(comparison->kernels.count - changed).text,
+                readable_count(comparison->kernels.count).text);
+    print_sheet(counters_sheet(comparison, options->top), "Counters", "means over each kernel's launches",
+                stream, table_width);
+    print_gaps(comparison, stream, width);
+}
+
+static void put_sheet(struct json_writer *json, const char *key, struct sheet sheet)
+{
+    sheet_put_rows(&sheet, json, key);
+    sheet_free(&sheet);
+}
+
+int diff_print_json(const struct comparison *comparison, size_t top, const regression_list *regressions,
+                    int descriptor, struct error *error)
+{
+    struct json_writer writer = {.out = must(output_borrow(descriptor)), .indented_levels = 2},
+                       *json = &writer;
+    json_begin_object(json, NULL);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct summary *summary = comparison->studies[side]->summary;
+        json_begin_object(json, side == BEFORE ? "before" : "after");
+        json_put_string(json, "path", summary->trace->path);
+        json_put_bool(json, "complete", !summary->gaps.incomplete);
+        report_put_gaps(json, &summary->gaps);
+        json_end_object(json);
+    }
+    put_sheet(json, "totals", totals_sheet(comparison));
+    put_sheet(json, "kernels", kernels_sheet(comparison, comparison->kernels.count, top));
+    put_sheet(json, "counters", counters_sheet(comparison, top));
+    if (regressions) {
+        json_begin_array(json, "regressions");
+        array_for_each(line, regressions)
+            json_put_string(json, NULL, *line);
+        json_end_array(json);
+    }
+    json_end_object(json);
+    return output_close(json->out, error);
+}

@@ -1,0 +1,123 @@
+"""`wavetap diff`."""
+
+import json
+import random
+
+import pytest
+from harness import PROGRAMS, wavetap
+from pytest import approx
+from traces import AWKWARD_NAMES, TraceBuilder
+from workloads import MS, US, Model
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Writes a run of steps. A launch is a name, a time, and the kernel's other options."""
+    generator = random.Random(3)
+
+    def write(*launches, steps=40, jitter=0.1, host_ns=0, **process):
+        def step(model):
+            model.think(host_ns)
+            for name, ns, *options in launches:
+                model.kernel(name, ns * generator.lognormvariate(0, jitter), **dict(*options))
+
+        return Model(**process).steps(step, steps).write(tmp_path, f"run{generator.random()}").path
+
+    return write
+
+
+def diff(*words, status=0):
+    return json.loads(wavetap("diff", *words, "--json", status=status).stdout)
+
+
+def test_kernels_are_matched_by_name_and_shape(run):
+    wide, narrow = {"workgroups": 1000}, {"workgroups": 10}
+    before = run(("k", MS, wide), ("k", MS, narrow), ("old", MS), ("tuned", MS, narrow), jitter=0.01)
+    after = run(("k", MS, wide), ("k", 2 * MS, narrow), ("new", MS), ("tuned", MS / 4, wide), jitter=0.01)
+    rows = {(row["name"], row["shape"]): row for row in diff(before, after)["kernels"]}
+    assert {key: row["outcome"] for key, row in rows.items()} == {
+        ("k", "1000 of 256"): "same",
+        ("k", "10 of 256"): "slower",
+        ("old", "4096 of 256"): "removed",
+        ("new", "4096 of 256"): "added",
+        ("tuned", "10 of 256 > 1000 of 256"): "faster",
+    }
+    assert rows["k", "10 of 256"]["effect_ns"] == approx(40 * MS, rel=0.02)
+    text = wavetap("diff", before, after).stdout
+    assert "10 of 256 > 1000 of 256  tuned" in text and "1 of 5 kernels and shapes take the same time" in text
+
+
+def test_noise_is_rarely_called_a_change_and_a_change_is_found(run):
+    kernels = [(f"k{number}", 100 * US) for number in range(200)]
+    before, again = run(*kernels), run(*kernels)
+    assert sum(row["outcome"] != "same" for row in diff(before, again, "--fail-above", "5%")["kernels"]) <= 5
+    slower = run(*[(name, 1.15 * ns) for name, ns in kernels])
+    assert sum(row["outcome"] == "slower" for row in diff(before, slower)["kernels"]) >= 195
+
+
+def test_a_slow_first_launch_is_no_regression(tmp_path):
+    def write(first_ns):
+        model = Model()
+        for ns in [first_ns] + [MS] * 99:
+            model.kernel("k", ns)
+        return model.write(tmp_path, str(first_ns)).path
+
+    assert diff(write(MS), write(80 * MS), "--fail-above", "1%")["kernels"][0]["change"] == 0
+
+
+@pytest.mark.parametrize(("ns", "outcome"), [(1.1 * MS, "same"), (1.5 * MS, "slower")])
+def test_one_launch_shows_only_a_large_change(run, ns, outcome):
+    before, after = run(("k", MS), steps=1, jitter=0), run(("k", ns), steps=1, jitter=0)
+    assert diff(before, after)["kernels"][0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("after", "options", "culprit"),
+    [
+        ([("big", 9 * MS), ("small", 1.2 * MS)], {}, "small: +20.0%"),
+        ([("big", 9 * MS), ("small", MS), ("small", MS)], {}, "Time in kernels: +10.0%"),
+        ([("big", 9 * MS), ("small", MS)], {"host_ns": 12 * MS}, "A steady step: +20.0%"),
+        ([("big", 9 * MS), ("small", MS), ("new", MS)], {"steps": 20}, "Device time in a step: +10.0%"),
+        ([("big", 9 * MS), ("small", 1.04 * MS)], {}, None),
+        ([("big", 9 * MS), ("small", MS)], {"steps": 80}, None),
+        ([("big", 5 * MS), ("small", MS)], {}, None),
+    ],
+)
+def test_the_gate(run, after, options, culprit):
+    paths = run(("big", 9 * MS), ("small", MS), jitter=0), run(*after, jitter=0, **options)
+    result = wavetap("diff", *paths, "--fail-above", "5%", status=3 if culprit else 0)
+    assert culprit in result.stderr if culprit else not result.stderr
+    assert "regressions" not in diff(*paths)
+
+
+def test_counters_stand_beside_the_times(run):
+    before, after = (run(("k", MS, {"counters": {"dram_read_bytes": size}})) for size in (1e6, 3e6))
+    (row,) = diff(before, after)["counters"]
+    assert (row["counter"], row["before"], row["change"], row["method"]) == (
+        "dram_read_bytes",
+        1e6,
+        2,
+        "exact",
+    )
+    assert "+200.0%  exact" in wavetap("diff", before, after).stdout
+
+
+def test_a_real_kernel_with_ten_times_the_work(record):
+    before, after = (record(PROGRAMS / "slow_patterns", "sound", rounds).path for rounds in (300, 3000))
+    assert "churn" in wavetap("diff", before, after, "--fail-above", "50%", status=3).stderr
+
+
+def test_bad_input_is_refused_and_never_passes(run, tmp_path):
+    good = run((AWKWARD_NAMES[1], MS))
+    for limit in ("5", " 5 %", "2.5%", "0"):
+        assert "\x1b" not in wavetap("diff", good, good, "--all", "--fail-above", limit).stdout
+    for limit in ("five", "-5%", "nan", "5%%", "2,5%", "0.05", ""):
+        assert "--fail-above" in wavetap("diff", good, good, f"--fail-above={limit}", status=2).stderr
+    assert "two traces" in wavetap("diff", good, status=2).stderr
+    assert "absent" in wavetap("diff", good, tmp_path / "absent", status=1).stderr
+    assert (
+        "no kernels" in wavetap("diff", good, TraceBuilder().process().write(tmp_path).path, status=1).stderr
+    )
+    crashed = run(("k", MS), cut=True)
+    assert "Missing after: process 7" in wavetap("diff", good, crashed).stdout
+    assert "incomplete" in wavetap("diff", good, crashed, "--fail-above", "5%", status=1).stderr

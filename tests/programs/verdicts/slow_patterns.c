@@ -1,0 +1,109 @@
+/* OpenCL programs that each lose time in one well-known way. Usage: slow_patterns PATTERN [ROUNDS] */
+#include "../opencl/rig.h"
+#include "base/clock.h"
+#include "base/macros.h"
+
+#include <rocprofiler-sdk-roctx/roctx.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { WORKGROUP = 16, MANY_WORKGROUPS = 512, STEPS = 10 };
+
+static struct rig rig;
+static cl_kernel churn;
+static int rounds;
+
+static void churn_build(void)
+{
+    const char *source = "kernel void churn(global int *n, int rounds) {\n"
+                         "    uint x = get_global_id(0);\n"
+                         "    for (int i = 0; i < rounds; i++) x = x * x + 12345;\n"
+                         "    if (x == 7) n[3] = 1;\n"
+                         "}\n";
+    cl_program program = clCreateProgramWithSource(rig.context, 1, &source, NULL, NULL);
+    succeed(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    churn = clCreateKernel(program, "churn", NULL);
+    succeed(clReleaseProgram(program));
+    succeed(clSetKernelArg(churn, 0, sizeof rig.buffer, &rig.buffer));
+}
+
+static void churn_launch(size_t workgroups, int each_rounds)
+{
+    const size_t local = WORKGROUP, global = workgroups * local;
+    succeed(clSetKernelArg(churn, 1, sizeof each_rounds, &each_rounds));
+    succeed(clEnqueueNDRangeKernel(rig.queue, churn, 1, NULL, &global, &local, 0, NULL, NULL));
+}
+
+static void compute_on_host(uint64_t ns)
+{
+    for (const uint64_t end = clock_now() + ns; clock_now() < end;)
+        continue;
+}
+
+static void sound(void)
+{
+    churn_launch(MANY_WORKGROUPS, rounds);
+}
+
+static void small_launches(void)
+{
+    for (int i = 0; i < 200; i++) {
+        rig_tick(&rig, 1);
+        usleep(20);
+    }
+}
+
+static void waiting(void)
+{
+    sound();
+    succeed(clFinish(rig.queue));
+    compute_on_host(5000000);
+}
+
+static void loading(void)
+{
+    roctxRangePush("load");
+    usleep(20000);
+    roctxRangePop();
+    rig_tick(&rig, 1);
+}
+
+static void tiny_copies(void)
+{
+    static int value;
+    for (int i = 0; i < 200; i++)
+        succeed(clEnqueueWriteBuffer(rig.queue, rig.buffer, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL));
+}
+
+static void one_workgroup(void)
+{
+    churn_launch(1, rounds * MANY_WORKGROUPS / 2);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*step)(void);
+    } patterns[] = {
+        {"sound", sound},     {"small_launches", small_launches}, {"waiting", waiting},
+        {"loading", loading}, {"tiny_copies", tiny_copies},       {"one_workgroup", one_workgroup}};
+    size_t chosen = 0;
+    while (argc > 1 && chosen < COUNT_OF(patterns) && strcmp(patterns[chosen].name, argv[1]) != 0)
+        chosen++;
+    require(chosen < COUNT_OF(patterns));
+    rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 500;
+    rig = rig_open(0);
+    churn_build();
+    patterns[chosen].step(); /* compiles its kernel */
+    succeed(clFinish(rig.queue));
+    for (int i = 0; i < STEPS; i++) {
+        roctxRangePush("step");
+        patterns[chosen].step();
+        roctxRangePop();
+    }
+    succeed(clFinish(rig.queue));
+    succeed(clReleaseKernel(churn));
+    rig_close(&rig);
+    return EXIT_SUCCESS;
+}
