@@ -83,7 +83,7 @@ void kernel_counters_finish(const struct kernel_counters *all, struct gaps *gaps
         gaps_add(
             gaps, GAP_OF_TRACE,
             "%zu kernel%s some counters, such as %s of %s; each pass takes a launch, so run for longer, ask "
-            "for fewer counters or kernels, or try --replay-mode kernel or application",
+            "for fewer counters or kernels, or try --replay-mode application (or kernel, on NVIDIA)",
             lacking, lacking == 1 ? " lacks" : "s lack", first_missing(example)->name, name);
         free(name);
     } else if (example) {

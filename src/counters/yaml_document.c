@@ -42,7 +42,21 @@ static int read_piece(void *data, unsigned char *buffer, size_t capacity, size_t
     return reader->parser.flow_level <= MAX_NESTING;
 }
 
-static int refuse(const yaml_parser_t *parser, const char *label, struct error *error)
+/* What editors and web pages leave in text, and libyaml's words do not name. */
+static const char *likely_cause(const char *text, size_t size)
+{
+    static const char *const causes[][2] = {
+        {"```", "; remove the lines of backquotes"},
+        {"\n\t", "; indent with spaces, not tabs"},
+        {"\u00a0", "; replace the no-break spaces with plain ones"},
+    };
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (memmem(text, size, causes[i][0], strlen(causes[i][0])))
+            return causes[i][1];
+    return "";
+}
+
+static int refuse(const yaml_parser_t *parser, const char *label, const char *cause, struct error *error)
 {
     if (parser->flow_level > MAX_NESTING)
         return error_set(error, "%s:%zu: nested more than %d deep", label, parser->mark.line + 1,
@@ -50,8 +64,9 @@ static int refuse(const yaml_parser_t *parser, const char *label, struct error *
     if (parser->error == YAML_READER_ERROR)
         return error_set(error, "%s is not UTF-8 text: %s at byte %zu", label, parser->problem,
                          parser->problem_offset);
-    return error_set(error, "%s:%zu:%zu: not valid YAML: %s", label, parser->problem_mark.line + 1,
-                     parser->problem_mark.column + 1, parser->problem ? parser->problem : "out of memory");
+    return error_set(error, "%s:%zu:%zu: not valid YAML: %s%s", label, parser->problem_mark.line + 1,
+                     parser->problem_mark.column + 1, parser->problem ? parser->problem : "out of memory",
+                     cause);
 }
 
 int yaml_for_each_document(const char *text, size_t size, const char *label, yaml_visitor *visit, void *data,
@@ -70,7 +85,7 @@ int yaml_for_each_document(const char *text, size_t size, const char *label, yam
     for (bool more = true; more && status == 0;) {
         yaml_document_t document;
         if (!yaml.parser_load(&reader.parser, &document)) {
-            status = refuse(&reader.parser, label, error);
+            status = refuse(&reader.parser, label, likely_cause(text, size), error);
             break;
         }
         more = document.nodes.top != document.nodes.start;

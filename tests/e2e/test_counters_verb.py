@@ -156,10 +156,13 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, content):
         (LISTED.replace("expression", "formula"), "mine.yaml:7: faults needs either an expression"),
         (LISTED.replace("version: 1", "version: 2"), "only 1 is known"),
         (LISTED.replace("  - name", "\t- name"), "mine.yaml:4:1: not valid YAML"),
+        (LISTED.replace("  - name", "\t- name"), "spaces, not tabs"),
+        (LISTED.replace(": ", ":\u00a0", 1), "no-break spaces"),
+        (f"```yaml\n{LISTED}```\n", "backquotes"),
         ('<gfx9>\n<metric name="a" expr=b descr="c: d: e"></metric>', "old XML format"),
         ("[" * 100_000, "nested more than"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, content, words):
     (tmp_path / "mine.yaml").write_text(content)

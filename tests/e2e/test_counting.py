@@ -88,6 +88,7 @@ def test_passes_rotate_and_nothing_runs_twice(record, both, mode):
     trace = record(WORK, "rounds", 6, options=options, env=ONE_PER_PASS)
     touch = counters(trace)["touch"]
     assert trace.result.stdout == "ticks=6\n"
+    assert ("cannot be replayed on cpu" in trace.result.stderr) == (mode == "kernel")
     assert is_pages(touch["page_faults"]["mean"]) and is_pages(touch["both"]["mean"], 2)
     assert [(value["method"], value["values"]) for value in touch.values()] == [
         ("exact", 3),

@@ -1,5 +1,7 @@
 """Counters on a real NVIDIA GPU, against work that is known on paper."""
 
+import subprocess
+
 import pytest
 from harness import BUILD, PROGRAMS, execute
 
@@ -69,3 +71,11 @@ def test_the_sdk(case, lines):
 
 def test_a_kernel_that_stops_recurring_does_not_hold_up_the_others():
     assert "10 2 10" in execute(TOOL, "stops_recurring").stdout.splitlines()
+
+
+def test_tracing_goes_on_while_another_process_holds_the_counters(record):
+    with subprocess.Popen([TOOL, "holds"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline() == b"holding\n"
+        trace = record(KNOWN_WORK, 3, options=["--pmc", "waves"])
+    assert list(trace.calls("kernels").values()) == [3] * 3
+    assert "holds the GPU's counters" in trace.result.stderr, trace.result.stderr

@@ -210,6 +210,14 @@ static void explain_no_counts(struct run *run)
     trace_close(trace);
 }
 
+static void explain_rotation(struct run *run)
+{
+    array_for_each(catalogue, &catalogues)
+        if (!counter_vendor_of((*catalogue)->agent)->replays_kernels && !fits_one_run_of(*catalogue, &names))
+            run_note(run, "kernels cannot be replayed on %s, so their passes rotate",
+                     (*catalogue)->architecture);
+}
+
 int counting_run_program(struct run *run, struct error *error)
 {
     if (!groups.count)
@@ -230,6 +238,8 @@ int counting_run_program(struct run *run, struct error *error)
                  groups.count);
     else if (groups.count > 1)
         run_note(run, "the program ran %zu times for its counters; all else is from the first run", done);
+    if (!strcasecmp(replay_mode, "kernel"))
+        explain_rotation(run);
     explain_no_counts(run);
     return status;
 }

@@ -215,7 +215,8 @@ static kernel_record record_create(const struct bridge_dispatch *dispatch, const
     const struct bridge_symbol symbol = bridge_symbol(dispatch->kernel);
     struct bridge_agent agent = {0};
     bridge_agent_by_id(dispatch->agent, &agent);
-    rocprofiler_record_counter_instance_t *counters = count ? calloc(count, sizeof *counters) : NULL;
+    rocprofiler_record_counter_instance_t *counters =
+        values && count ? calloc(count, sizeof *counters) : NULL;
     for (size_t i = 0; counters && i < count; i++)
         counters[i] = (rocprofiler_record_counter_instance_t){{values[i].counter}, {values[i].value}};
     return (kernel_record){

@@ -1,4 +1,5 @@
-// The SDK's counting on an NVIDIA GPU. Usage: cuda_counting_tool device | passes | configs | stops_recurring
+// The SDK's counting on an NVIDIA GPU. Usage: cuda_counting_tool device | holds | passes | configs |
+// stops_recurring
 #include <rocprofiler-sdk/rocprofiler.h>
 #include <wavetap/counters.h>
 
@@ -61,7 +62,7 @@ static int initialize(rocprofiler_client_finalize_t, void *)
 {
     ok(wavetap_agent_from_runtime(WAVETAP_RUNTIME_CUDA, 0, &gpu));
     ok(rocprofiler_create_context(&context));
-    if (which == "device")
+    if (which == "device" || which == "holds")
         ok(rocprofiler_configure_device_counting_service(context, {0}, gpu, set_config, nullptr));
     else
         ok(rocprofiler_configure_callback_dispatch_counting_service(context, choose, nullptr, print,
@@ -113,6 +114,17 @@ static void count_device()
     }
 }
 
+// Until its input ends.
+static int hold_counters()
+{
+    config = config_of({"waves"});
+    cudaFree(nullptr);
+    ok(rocprofiler_start_context(context));
+    puts("holding");
+    fflush(stdout);
+    return getchar() != EOF;
+}
+
 int main(int argc, char **argv)
 {
     which = argv[1];
@@ -121,6 +133,8 @@ int main(int argc, char **argv)
         count_device();
         return 0;
     }
+    if (which == "holds")
+        return hold_counters();
     const auto one_pass = config_of({"waves"}), two_passes = config_of({"waves", "l2_hit_rate"});
     if (which == "passes")
         ok(wavetap_set_replay_mode(context, WAVETAP_REPLAY_PROGRAM));
