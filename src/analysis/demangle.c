@@ -2,6 +2,7 @@
 
 #include "base/must.h"
 #include "base/symbol_name.h"
+#include "trace/reader.h"
 
 #include <string.h>
 
@@ -10,6 +11,11 @@ enum { LONGEST_SYMBOL = 16 << 10 };
 char *kernel_demangle(const char *symbol)
 {
     return must(symbol_demangle(symbol, LONGEST_SYMBOL));
+}
+
+char *kernel_shown_name(const struct trace_symbol *symbol)
+{
+    return symbol->shown_name ? must(strdup(symbol->shown_name)) : kernel_demangle(symbol->name);
 }
 
 char *kernel_base_name(const char *demangled)

@@ -13,7 +13,8 @@ struct record_domains domains_of_trace(const struct trace *trace)
                                          [DOMAIN_OF_SCRATCH] = {"SCRATCH_MEMORY", "scratch_memory"},
                                          [DOMAIN_OF_MARKERS] = {"MARKER_API", "marker_api", true},
                                      },
-                                     DOMAIN_OF_MARKERS + 1};
+                                     DOMAIN_OF_MARKERS + 1,
+                                     trace->files_calls_as_hip};
     array_for_each(process, &trace->processes)
         array_for_each(function, &process->functions.all)
             domains_reach_api(&domains, function->domain);
@@ -39,6 +40,8 @@ static size_t reach_runtime(struct record_domains *domains, const char *runtime,
 size_t domains_reach_api(struct record_domains *domains, const char *kind)
 {
     enum { LONGEST_RUNTIME = 24 };
+    if (domains->files_calls_as_hip && (strstr(kind, "CUDA_") == kind || strstr(kind, "OPENCL_") == kind))
+        kind = "HIP";
     const size_t length = strspn(kind, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
     if (!length || length > LONGEST_RUNTIME)
         return reach_runtime(domains, "UNKNOWN", strlen("UNKNOWN"));

@@ -22,6 +22,7 @@ struct record_domain {
 struct record_domains {
     struct record_domain all[MOST_DOMAINS];
     size_t count;
+    bool files_calls_as_hip;
 };
 
 /* The fixed ones, and those of the runtimes that the trace names. */

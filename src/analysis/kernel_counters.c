@@ -17,9 +17,10 @@ static size_t number_of(struct intern *names, const char *name)
 }
 
 /* A place is the kernel's number and the counter's position there, plus 1. */
-static uint64_t find_place(struct kernel_counters *all, const char *symbol, const char *counter_name)
+static uint64_t find_place(struct kernel_counters *all, const struct trace_symbol *symbol,
+                           const char *counter_name)
 {
-    char *kernel_name = kernel_demangle(symbol);
+    char *kernel_name = kernel_shown_name(symbol);
     const size_t kernel_number = number_of(&all->kernel_names, kernel_name);
     const size_t counter_number = number_of(&all->counter_names, counter_name);
     free(kernel_name);
@@ -43,7 +44,7 @@ void kernel_counters_add(struct kernel_counters *all, const struct trace_process
     const struct trace_counter *definition = trace_counter(process, count->counter);
     uint64_t *place = must(map_reach(&all->place_by_indexes, symbol->index << 32 | definition->index));
     if (!*place)
-        *place = find_place(all, symbol->name, definition->name);
+        *place = find_place(all, symbol, definition->name);
 
     struct counter_summary *counter = &all->kernels.items[*place >> 32].counters.items[(uint32_t)*place - 1];
     const double value = count_value(count);

@@ -195,7 +195,7 @@ static void scan_charge_kernels(const struct scan *scan)
     array_for_each(symbol, &scan->process->symbols.all) {
         if (!scan->symbols[symbol->index].count)
             continue;
-        char *name = kernel_demangle(symbol->name);
+        char *name = kernel_shown_name(symbol);
         tally_add(kernels, name, &scan->symbols[symbol->index]);
         free(name);
     }

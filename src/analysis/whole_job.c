@@ -16,7 +16,7 @@ static void add_discarded(struct whole_job *job, const struct trace_process *pro
 {
     const struct statistics time = {total->count, total->duration, total->shortest, total->longest};
     if (total->kind == RECORD_KERNEL) {
-        char *name = kernel_demangle(trace_symbol(process, total->id)->name);
+        char *name = kernel_shown_name(trace_symbol(process, total->id));
         add(&job->kernels, name, &time, 0);
         free(name);
     } else if (total->kind == RECORD_COPY) {

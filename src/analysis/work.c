@@ -77,6 +77,8 @@ char *agent_label(const struct trace_agent *agent)
     if (info->logical_node_type_id < 0)
         return must_format("Agent %d", info->logical_node_id);
     const char *name = info->product_name && *info->product_name ? info->product_name : info->name;
+    if (*agent->shown_index)
+        return must_format("%s (%s)", agent->shown_index, name && *name ? name : "unnamed");
     return must_format("%s %d (%s)", info->type == ROCPROFILER_AGENT_TYPE_CPU ? "CPU" : "GPU",
                        info->logical_node_type_id, name && *name ? name : "unnamed");
 }

@@ -4,4 +4,13 @@ list_parts(runtimes runtimes/*.c)
 list_parts(verdict_rules verdicts/rules/*.c)
 add_program(wavetap bin ${sources} LIBRARIES wt_base wt_command_modules)
 install(TARGETS wavetap)
-add_dependencies(wavetap wavetap-nccl wavetap-recorder rocprofiler-sdk-roctx)
+add_dependencies(wavetap wavetap-kokkos wavetap-nccl wavetap-recorder rocprofiler-sdk-roctx)
+
+# The command's other names. Installed, they have a folder of their own, so as never to shadow ROCm's.
+install(DIRECTORY DESTINATION lib/wavetap/bin)
+foreach(name rocprofv3 rocprofv3-avail)
+    add_custom_command(TARGET wavetap POST_BUILD
+        COMMAND ${CMAKE_COMMAND} -E create_symlink wavetap $<TARGET_FILE_DIR:wavetap>/${name})
+    install(CODE "file(CREATE_LINK ../../../bin/wavetap
+                       \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/wavetap/bin/${name}\" SYMBOLIC)")
+endforeach()

@@ -112,7 +112,8 @@ int environment_preload(struct environment *environment, const char *file_name, 
 int environment_load_sdk(struct environment *environment, struct error *error)
 {
     if (environment_preload(environment, SDK_FILE, error) < 0 ||
-        environment_preload(environment, "librocprofiler-sdk-roctx.so.1", error) < 0)
+        (!environment->leaves_out_markers &&
+         environment_preload(environment, "librocprofiler-sdk-roctx.so.1", error) < 0))
         return -1;
     /* Otherwise a program built with AddressSanitizer refuses to start behind a preloaded library. */
     environment_append(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");

@@ -4,6 +4,8 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#include <stdbool.h>
+
 #define RECORDER_FILE "libwavetap-recorder.so"
 
 struct variable {
@@ -14,6 +16,7 @@ struct variable {
 struct environment {
     ARRAY(struct variable) variables;
     ARRAY(char *) warnings;
+    bool leaves_out_markers; /* environment_load_sdk then preloads no ROCTx */
 };
 
 /* The value that the program will see, or NULL. */

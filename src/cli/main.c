@@ -27,6 +27,10 @@ static void print_usage(FILE *stream)
 
 int main(int argc, char **argv)
 {
+    static const struct verb *const commands[] = {&rocprofv3_command, &rocprofv3_avail_command};
+    for (size_t i = 0; argc && i < COUNT_OF(commands); i++)
+        if (strcmp(basename(argv[0]), commands[i]->name) == 0)
+            return commands[i]->main(commands[i], argc, argv);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;

@@ -15,8 +15,7 @@ struct parser {
     char **next; /* the words not yet read, ending in NULL */
 };
 
-#define for_each_option(option, group) \
-    for (const struct option_spec *option = (group)->options; option->name; option++)
+option_use_list options_used;
 
 static void print_option(const struct option_spec *option)
 {
@@ -32,38 +31,82 @@ static void print_option(const struct option_spec *option)
     printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
-_Noreturn static void print_help(const struct parser *parser)
+static bool print_group(const struct option_group *group, bool all)
 {
-    printf("Usage: wavetap %s %s\n\n%s.\n", parser->verb->name, parser->verb->operands,
-           parser->verb->summary);
-    for (size_t i = 0; i < parser->group_count; i++) {
-        if (parser->groups[i].options->name)
-            printf("\n%s:\n", parser->groups[i].title);
-        for_each_option(option, &parser->groups[i]) {
+    bool has_more = false;
+    if (group->options->name)
+        printf("\n%s:\n", group->title);
+    for_each_option(option, group) {
+        if (option->help && (all || !option->is_rare))
             print_option(option);
-        }
+        has_more |= option->is_rare;
     }
+    return has_more;
+}
+
+_Noreturn static void print_help(const struct parser *parser, bool all)
+{
+    const struct option_group *end = parser->groups + parser->group_count;
+    printf("Usage: %s%s %s\n\n%s.\n", verb_prefix(parser->verb), parser->verb->name, parser->verb->operands,
+           parser->verb->summary);
+    bool has_more = false;
+    for (const struct option_group *group = parser->groups; group < end; group++)
+        has_more |= (group->is_rare && !all) || print_group(group, all);
+    if (all || !has_more)
+        exit(EXIT_SUCCESS);
+    puts("\n--help-all adds the rarer options, and these groups:");
+    for (const struct option_group *group = parser->groups; group < end; group++)
+        if (group->is_rare)
+            printf("  %s\n", group->title);
     exit(EXIT_SUCCESS);
 }
 
-static const struct option_spec *find_option(const struct parser *parser, const char *word)
+const struct option_spec *options_find(const struct option_group *groups, size_t group_count,
+                                       const char *name, const char **nearest)
 {
-    const bool is_long = word[1] == '-';
-    const char *name = is_long ? word + 2 : word + 1;
     ARRAY(const char *) names = {0};
-    for (size_t i = 0; i < parser->group_count; i++) {
-        for_each_option(option, &parser->groups[i]) {
-            if (is_long ? strcmp(name, option->name) == 0 : name[0] == option->letter) {
+    for (size_t i = 0; i < group_count; i++) {
+        for_each_option(option, &groups[i]) {
+            if (strcmp(name, option->name) == 0) {
                 array_free(&names);
                 return option;
             }
             *must(array_push(&names)) = option->name;
         }
     }
-    const char *nearest = is_long ? text_nearest(name, names.items, names.count) : NULL;
+    *nearest = text_nearest(name, names.items, names.count);
+    array_free(&names);
+    return NULL;
+}
+
+static const struct option_spec *find_option(const struct parser *parser, const char *word)
+{
+    const char *nearest = NULL;
+    const struct option_spec *found =
+        word[1] == '-' ? options_find(parser->groups, parser->group_count, word + 2, &nearest) : NULL;
+    for (size_t i = 0; !found && i < parser->group_count; i++) {
+        for_each_option(option, &parser->groups[i]) {
+            found = word[1] == option->letter ? option : found;
+        }
+    }
     if (nearest)
         usage_error(parser->verb, "unknown option %s; did you mean --%s?", word, nearest);
-    usage_error(parser->verb, "unknown option %s", word);
+    if (!found)
+        usage_error(parser->verb, "unknown option %s", word);
+    return found;
+}
+
+bool option_is_on(const char *name)
+{
+    array_for_each(use, &options_used)
+        if (strcmp(use->option->name, name) == 0)
+            return !use->option->toggle || *use->option->toggle == TOGGLE_ON;
+    return false;
+}
+
+static void note_value(char *value)
+{
+    *must(array_push(&options_used.items[options_used.count - 1].values)) = value;
 }
 
 static bool is_option(const char *word)
@@ -71,7 +114,7 @@ static bool is_option(const char *word)
     return word[0] == '-' && word[1];
 }
 
-static enum toggle parse_toggle(const char *word)
+enum toggle toggle_parse(const char *word)
 {
     static const char *const yes[] = {"y", "yes", "t", "true", "on", "1"};
     static const char *const no[] = {"n", "no", "f", "false", "off", "0"};
@@ -86,12 +129,13 @@ static enum toggle parse_toggle(const char *word)
 
 static void set_toggle(struct parser *parser, const struct option_spec *option, const char *attached)
 {
-    const enum toggle given = parse_toggle(attached ? attached : *parser->next);
+    const enum toggle given = toggle_parse(attached ? attached : *parser->next);
     if (attached && !given)
         usage_error(parser->verb, "--%s takes yes or no, not '%s'", option->name, attached);
     if (!attached && given)
         parser->next++;
     *option->toggle = given ? given : TOGGLE_ON;
+    note_value(given == TOGGLE_OFF ? "no" : "yes");
 }
 
 static void set_number(const struct parser *parser, const struct option_spec *option, const char *word)
@@ -108,26 +152,32 @@ static void set_value(struct parser *parser, const struct option_spec *option, c
     if (!attached && (!*parser->next || is_option(*parser->next)))
         usage_error(parser->verb, "--%s needs a value", option->name);
     char *value = attached ? attached : *parser->next++;
+    note_value(value);
     if (option->text) {
         *option->text = value;
     } else if (option->number) {
         set_number(parser, option, value);
     } else {
         *must(array_push(option->words)) = value;
-        while (!attached && *parser->next && !is_option(*parser->next))
+        while (!attached && *parser->next && !is_option(*parser->next)) {
+            note_value(*parser->next);
             *must(array_push(option->words)) = *parser->next++;
+        }
     }
 }
 
 static void parse_option(struct parser *parser, char *word)
 {
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
-        print_help(parser);
+        print_help(parser, parser->verb->is_command);
+    if (strcmp(word, "--help-all") == 0)
+        print_help(parser, true);
     char *attached = word[2] ? word + 2 : NULL; /* as in -dout */
     if (word[1] == '-' && (attached = strchr(word, '=')))
         *attached++ = '\0';
 
     const struct option_spec *option = find_option(parser, word);
+    must(array_push(&options_used))->option = option;
     if (option->flag && attached)
         usage_error(parser->verb, "--%s takes no value", option->name);
     if (option->flag)
@@ -163,4 +213,20 @@ word_list options_parse_groups(const struct verb *verb, const struct option_grou
 word_list options_parse(const struct verb *verb, const struct option_spec *options, int argc, char **argv)
 {
     return options_parse_groups(verb, &(struct option_group){"Options", options}, 1, false, argc, argv);
+}
+
+int option_choose(const char *name, const char *value, const char *const *choices, struct error *error)
+{
+    char list[256] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (strcasecmp(value, choices[i]) == 0)
+            return i;
+        const size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s",
+                 !i               ? ""
+                 : choices[i + 1] ? ", "
+                                  : " or ",
+                 choices[i]);
+    }
+    return error_set(error, "--%s takes %s, not '%s'", name, list, value);
 }

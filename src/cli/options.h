@@ -19,18 +19,44 @@ struct option_spec {
     const char *name; /* without the dashes */
     char letter;
     const char *value_name;
-    const char *help;
+    const char *help;    /* NULL keeps it out of the help */
     bool *flag;          /* takes no value */
     enum toggle *toggle; /* takes an optional yes or no */
     const char **text;
     uint64_t *number; /* decimal, or hexadecimal after 0x */
     word_list *words; /* the words up to the next option; may be repeated */
+    bool is_rare;     /* only --help-all shows it */
 };
 
 struct option_group {
     const char *title;
     const struct option_spec *options;
+    bool is_rare; /* --help gives only its title */
 };
+
+#define for_each_option(option, group) \
+    for (const struct option_spec *option = (group)->options; option->name; option++)
+
+/* One appearance of an option. A toggle's value is "yes" or "no", and a flag has none. */
+struct option_use {
+    const struct option_spec *option;
+    word_list values;
+};
+
+typedef ARRAY(struct option_use) option_use_list;
+
+/* What the command line held, in order. */
+extern option_use_list options_used;
+
+/* Whether the command line gave that option, and did not switch it off. */
+bool option_is_on(const char *name);
+
+/* The option with that long name. Otherwise NULL, and `nearest` is a similar name or NULL. */
+const struct option_spec *options_find(const struct option_group *groups, size_t group_count,
+                                       const char *name, const char **nearest);
+
+/* TOGGLE_UNSET for NULL, or a word that means neither yes nor no. */
+enum toggle toggle_parse(const char *word);
 
 /* Fills the destinations and gives the operands, with a NULL after the last. Prints help, or one line
  * about a mistake, and exits. With `program_follows`, the first operand ends the options. */
@@ -39,3 +65,7 @@ word_list options_parse_groups(const struct verb *verb, const struct option_grou
 
 /* The same for a verb with one table, whose operands and options may come in any order. */
 word_list options_parse(const struct verb *verb, const struct option_spec *options, int argc, char **argv);
+
+/* The position of an option's value among `choices`, in any letter case, or an error that lists them. */
+int option_choose(const char *name, const char *value, const char *const *choices, struct error *error);
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -5,13 +5,18 @@
 
 #include <stdarg.h>
 
+const char *say_origin = "";
+bool remarks_are_silenced;
+
 void say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     char *line = must_vformat(format, arguments);
     va_end(arguments);
-    char *shown = must(text_for_terminal(line, SIZE_MAX, NULL));
+    char *placed = must_format("%s%s%s", say_origin, *say_origin ? ": " : "", line);
+    char *shown = must(text_for_terminal(placed, SIZE_MAX, NULL));
+    free(placed);
     fprintf(stderr, "wavetap: %s\n", shown);
     free(shown);
     free(line);
@@ -29,7 +34,7 @@ void usage_error(const struct verb *verb, const char *format, ...)
     va_start(arguments, format);
     char *line = must_vformat(format, arguments);
     va_end(arguments);
-    say("%s (see 'wavetap %s --help')", line, verb->name);
+    say("%s (see '%s%s --help')", line, verb_prefix(verb), verb->name);
     free(line);
     exit(EXIT_USAGE);
 }

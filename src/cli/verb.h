@@ -10,10 +10,26 @@ struct verb {
     const char *operands; /* as the usage line shows them, such as "TRACE [options]" */
     const char *summary;
     int (*main)(const struct verb *verb, int argc, char **argv); /* argv[0] is the verb's name */
+    bool is_command; /* is reached by calling wavetap by that name, as with rocprofv3 */
 };
+
+extern const struct verb rocprofv3_command, rocprofv3_avail_command;
+
+/* What is typed before the verb's name. */
+static inline const char *verb_prefix(const struct verb *verb)
+{
+    return verb->is_command ? "" : "wavetap ";
+}
+
+/* If not empty, the file and line that the options came from; `say` puts it first. */
+extern const char *say_origin;
 
 /* Prints one line on standard error, prefixed with "wavetap: " and made safe for a terminal. */
 PRINTF_LIKE(1) void say(const char *format, ...);
+
+/* As `say`, for a line that tells of no failure and no loss, and that the user may therefore silence. */
+extern bool remarks_are_silenced;
+#define remark(...) (remarks_are_silenced ? (void)0 : say(__VA_ARGS__))
 
 /* Says what went wrong and gives EXIT_FAILURE. */
 int fail(const struct error *error);

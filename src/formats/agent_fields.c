@@ -96,7 +96,7 @@ static void put_column_names(struct csv_writer *csv, const struct field *field)
     }
 }
 
-static void put_cells(struct csv_writer *csv, enum field_kind kind, union value value)
+static void put_cells(struct csv_writer *csv, enum field_kind kind, union field_value value)
 {
     switch (kind) {
     case FIELD_TEXT:
@@ -142,7 +142,7 @@ static void put_uuid(struct json_writer *json, const char *key, const rocprofile
     json_put_string(json, key, known ? text : NULL);
 }
 
-static void put_member(struct json_writer *json, const struct field *field, union value value)
+static void put_member(struct json_writer *json, const struct field *field, union field_value value)
 {
     switch (field->kind) {
     case FIELD_NUMBER:

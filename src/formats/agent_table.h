@@ -17,7 +17,7 @@ struct field {
 
 extern const struct field agent_fields[];
 
-union value {
+union field_value {
     uint64_t number; /* a narrower field fills its low bytes */
     const char *text;
     rocprofiler_agent_type_t type;
@@ -26,9 +26,9 @@ union value {
     rocprofiler_agent_runtime_visiblity_t visibility;
 };
 
-static inline union value field_read(const struct field *field, const void *object)
+static inline union field_value field_read(const struct field *field, const void *object)
 {
-    union value value = {0};
+    union field_value value = {0};
     memcpy(&value, (const char *)object + field->offset, field->size);
     return value;
 }

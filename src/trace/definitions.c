@@ -144,6 +144,13 @@ bool definitions_add_note(struct trace_process *process, const char *text)
     return add_note(process, &(struct note_record){0}, (struct blob){text, strlen(text)});
 }
 
+bool definitions_copy_symbol(struct trace_process *process, size_t index, uint64_t id)
+{
+    struct trace_symbol original = process->symbols.all.items[index];
+    original.record.id = id;
+    return add_symbol(process, &original.record, (struct blob){original.name, strlen(original.name)});
+}
+
 static bool add_definition(struct trace_process *process, unsigned kind, const struct decoder *decoder)
 {
     switch (kind) {
@@ -188,8 +195,10 @@ void definitions_free(struct trace_process *process)
     }
     array_for_each(code_object, &process->code_objects.all)
         free(code_object->uri);
-    array_for_each(symbol, &process->symbols.all)
+    array_for_each(symbol, &process->symbols.all) {
         free(symbol->name);
+        free(symbol->shown_name);
+    }
     array_for_each(scope, &process->scopes.all)
         free(scope->name);
     array_for_each(thread, &process->threads.all)
@@ -207,4 +216,5 @@ void definitions_free(struct trace_process *process)
     table_free(&process->threads);
     table_free(&process->counters);
     array_free(&process->notes);
+    map_free(&process->renamed);
 }

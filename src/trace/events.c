@@ -8,6 +8,7 @@
 struct scan {
     const struct trace_visitor *visitor;
     struct trace_window window;
+    const struct map *renamed;
     struct range_halves halves;
     uint64_t last_time, clock_shift;
     bool out_of_memory;
@@ -27,6 +28,18 @@ static void visit_range(struct scan *scan, const struct range_open_record *open,
     const struct trace_range range = {*open, end > open->start ? end - open->start : 0, unfinished};
     if (window_holds((struct trace_window){scan->window.from, scan->window.to}, open->start, range.duration))
         scan->visitor->range(scan->visitor->context, &range);
+}
+
+static void visit_renamed(const struct scan *scan, struct kernel_record kernel)
+{
+    kernel.symbol = map_get(scan->renamed, renaming_key(kernel.symbol, kernel.scope)) ?: kernel.symbol;
+    scan->visitor->kernel(scan->visitor->context, &kernel);
+}
+
+static void visit_renamed_count(const struct scan *scan, struct count_record count)
+{
+    count.symbol = map_get(scan->renamed, renaming_key(count.symbol, count.scope)) ?: count.symbol;
+    scan->visitor->count(scan->visitor->context, &count);
 }
 
 static void join_half(struct scan *scan, struct half_range half)
@@ -62,12 +75,14 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
 {
     const struct trace_visitor visitor = *scan->visitor;
     const struct trace_window window = scan->window;
+    const bool renames = scan->renamed->count;
     struct decoder decoder = decoder_start(file);
     shift_times(&decoder.records, scan->clock_shift);
     const struct record_history *records = &decoder.records;
     for (unsigned kind; !scan->out_of_memory && (kind = decoder_next(&decoder));) {
         if (kind == RECORD_KERNEL && visitor.kernel && IN_WINDOW(records->kernel))
-            visitor.kernel(visitor.context, &records->kernel);
+            renames ? visit_renamed(scan, records->kernel)
+                    : visitor.kernel(visitor.context, &records->kernel);
         else if (kind == RECORD_CALL && visitor.call && IN_WINDOW(records->call))
             visitor.call(visitor.context, &records->call);
         else if (kind == RECORD_COPY && visitor.copy && records->copy.direction < COPY_DIRECTION_COUNT &&
@@ -78,7 +93,8 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
         else if (kind == RECORD_SCRATCH && visitor.scratch && IN_WINDOW(records->scratch))
             visitor.scratch(visitor.context, &records->scratch);
         else if (kind == RECORD_COUNT && visitor.count && IN_WINDOW(records->count))
-            visitor.count(visitor.context, &records->count);
+            renames ? visit_renamed_count(scan, records->count)
+                    : visitor.count(visitor.context, &records->count);
         else if (kind == RECORD_RANGE_OPEN && visitor.range && records->range_open.style >= RANGE_MARK)
             visit_range(scan, &records->range_open, 0, false);
         else if (kind == RECORD_RANGE_OPEN && visitor.range)
@@ -109,7 +125,8 @@ int trace_scan(struct trace *trace, struct trace_process *process, const struct 
     if (!file)
         return -1;
 
-    struct scan scan = {visitor, trace->window, .last_time = process->end, (uint64_t)process->clock_shift};
+    struct scan scan = {visitor, trace->window, &process->renamed, .last_time = process->end,
+                        (uint64_t)process->clock_shift};
     const uint64_t scanned_before = trace->scanned_bytes;
     if (process->is_trimmed && visitor->range)
         resume_ranges(&scan, process->path);

@@ -21,6 +21,7 @@ struct trace_agent {
     uint64_t id;
     rocprofiler_agent_v0_t info;      /* type NONE in the stand-in; has no caches, banks or links */
     uint64_t memory_bits, memory_mhz; /* 0 if unknown */
+    char shown_index[24];             /* such as "GPU 0", if the user chose a numbering */
 };
 
 struct trace_function {
@@ -39,6 +40,7 @@ struct trace_symbol {
     size_t index;
     struct symbol_record record;
     char *name;
+    char *shown_name; /* NULL unless the user chose how kernels are named */
 };
 
 struct trace_scope {
@@ -101,10 +103,16 @@ struct trace_process {
     TRACE_TABLE(struct trace_thread) threads;
     TRACE_TABLE(struct trace_counter) counters;
     ARRAY(struct trace_note) notes;
+    struct map renamed; /* by renaming_key: the symbol that scans give in place of a launch's own */
 
     bool has_outcome; /* in a launcher's log */
     struct outcome_record outcome;
 };
+
+static inline uint64_t renaming_key(uint64_t symbol, uint64_t scope)
+{
+    return (symbol << 32 ^ scope) & INT64_MAX;
+}
 
 #define TRACE_LOOKUP(table, id) (&(table).all.items[map_get(&(table).index_by_id, id)])
 #define trace_agent(process, id) TRACE_LOOKUP((process)->agents, id)
@@ -131,6 +139,9 @@ struct trace {
     uint64_t size;                /* of all its files, in bytes */
     uint64_t scanned_bytes;       /* grows by each scanned log's size, for showing progress */
     struct trace_window window;   /* what scans yield; the caller may change it between them */
+
+    bool shows_queues;       /* timelines have a track for each queue, not each stream */
+    bool files_calls_as_hip; /* CUDA's and OpenCL's calls go where rocprofv3's users look for HIP's */
 
     bool is_imported;      /* from another profiler's results */
     ARRAY(char *) missing; /* what those say that they lack, a line each */

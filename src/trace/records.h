@@ -124,7 +124,7 @@ enum count_method {
  * needs of the kernel's record, which costs nothing after the launch's first counter. */
 struct count_record {
     uint64_t counter, value, method, correlation, dispatch, start, duration, symbol;
-    uint64_t grid_size, workgroup_size, lds_bytes, scratch_bytes, queue, agent, thread;
+    uint64_t grid_size, workgroup_size, lds_bytes, scratch_bytes, queue, agent, thread, scope;
 };
 
 static inline double count_value(const struct count_record *count)

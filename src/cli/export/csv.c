@@ -27,7 +27,7 @@ static void put_agent(struct csv_scan *scan, struct csv_writer *csv, uint64_t id
         char text[32] = "";
         if (agent->index)
             snprintf(text, sizeof text, "Agent %d", agent->info.logical_node_id);
-        quoted->name = csv_quote(text);
+        quoted->name = csv_quote(*agent->shown_index ? agent->shown_index : text);
     }
     csv_put_quoted(csv, quoted->name);
 }
@@ -50,7 +50,7 @@ static void put_kernel_name(struct csv_scan *scan, struct csv_writer *csv, const
 {
     struct quoted *quoted = &scan->symbols[symbol->index];
     if (unlikely(!quoted->name.bytes)) {
-        char *name = kernel_demangle(symbol->name);
+        char *name = kernel_shown_name(symbol);
         quoted->name = csv_quote(name);
         free(name);
     }
@@ -263,7 +263,8 @@ int export_csv(struct export_job *job, struct error *error)
     array_for_each(process, &job->summary->trace->processes)
         if (status == 0)
             status = write_process(&files, process, error);
-    if (csv_files_close(&files, status == 0) < 0 || csv_write_statistics(&files, error) < 0)
+    if (csv_files_close(&files, status == 0) < 0 ||
+        (!job->request->omits_statistics && csv_write_statistics(&files, error) < 0))
         return -1;
     return write_agents(job, error) ?: write_gaps(job, error);
 }

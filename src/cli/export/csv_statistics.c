@@ -43,3 +43,9 @@ int csv_write_statistics(struct csv_files *files, struct error *error)
     tally_finish(&totals);
     return write_tally(files->job, "domain", &totals, error);
 }
+
+int export_statistics(struct export_job *job, struct error *error)
+{
+    return csv_write_statistics(&(struct csv_files){job, domains_of_trace(job->summary->trace), error},
+                                error);
+}

@@ -24,6 +24,7 @@ static const struct format {
 #endif
     {"pftrace", "perfetto", "pftrace", export_perfetto, 48},
     {"rocpd", "sqlite", "db", export_rocpd, 128, true},
+    {"stats", NULL, "csv", export_statistics, 1, true},
 };
 
 static bool is_named(const char *word, size_t size, const char *name)
@@ -139,13 +140,13 @@ static int publish(const struct task *task, int pieces, struct error *error)
     char *last_name;
     const int files = staging_publish(&task->staging, replaces, &last_name, error);
     if (files > 0 && pieces > 1)
-        say("wrote %d pieces, %s%s_part*.%s", pieces, task->folder, task->name, extension);
-    else if (files > 1 && task->format->write == export_csv)
-        say("wrote %d files, %s%s_*.csv", files, task->folder, task->name);
+        remark("wrote %d pieces, %s%s_part*.%s", pieces, task->folder, task->name, extension);
+    else if (files > 1 && strcmp(extension, "csv") == 0)
+        remark("wrote %d files, %s%s_*.csv", files, task->folder, task->name);
     else if (files > 1)
-        say("wrote %s%s_results.%s", task->folder, task->name, extension);
+        remark("wrote %s%s_results.%s", task->folder, task->name, extension);
     else if (files == 1)
-        say("wrote %s%s", task->folder, last_name);
+        remark("wrote %s%s", task->folder, last_name);
     free(last_name);
     return files < 0 ? -1 : 0;
 }

@@ -9,6 +9,7 @@ struct export_request {
     word_list formats;         /* each word names some, in any letter case, between commas or spaces */
     const char *folder, *name; /* by default, files go beside the trace and take its name */
     const char *from, *to, *max_size;
+    bool omits_statistics; /* from the csv format; the stats format is those files alone */
 };
 
 /* Finds the mistakes that need no trace to be seen. */

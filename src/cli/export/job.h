@@ -18,6 +18,7 @@ int export_json(struct export_job *job, struct error *error);
 int export_otf2(struct export_job *job, struct error *error);
 int export_perfetto(struct export_job *job, struct error *error);
 int export_rocpd(struct export_job *job, struct error *error);
+int export_statistics(struct export_job *job, struct error *error);
 
 /* Starts the file FOLDER/NAME_SUFFIX. */
 struct output *export_create_file(struct export_job *job, const char *suffix, struct error *error);

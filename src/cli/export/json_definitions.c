@@ -63,7 +63,7 @@ void json_describe_symbol(struct json_writer *json, const struct trace_symbol *s
     json_put_handle(json, "kernel_address", 0);
 
     char *demangled = kernel_demangle(symbol->name), *truncated = kernel_base_name(demangled);
-    json_put_string(json, "formatted_kernel_name", demangled);
+    json_put_string(json, "formatted_kernel_name", symbol->shown_name ?: demangled);
     json_put_string(json, "demangled_kernel_name", demangled);
     json_put_string(json, "truncated_kernel_name", truncated);
     free(truncated);

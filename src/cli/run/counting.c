@@ -6,12 +6,16 @@
 #include "cli/counter_names.h"
 #include "cli/run/selection_options.h"
 #include "cli/run/thread_tracing.h"
+#include "cli/verb.h"
 #include "inject/recorder/settings.h"
 #include "trace/reader.h"
 
 #include <wavetap/counters.h>
 
-static word_list words, names;
+#include <inttypes.h>
+
+static word_list words, names, turns;
+static uint64_t turn_length = 1;
 static const char *replay_mode = "rotate";
 static struct definition_files files;
 
@@ -27,6 +31,10 @@ const struct option_spec *counting_options(void)
         {"pmc", 0, "NAME", "Counters for each kernel; 'wavetap counters' lists them", .words = &words},
         {"replay-mode", 0, "MODE", "Where more passes come from: rotate (default), kernel or application",
          .text = &replay_mode},
+        {"pmc-groups", 0, "NAME,NAME", "In place of --pmc: groups of counters that take turns",
+         .words = &turns, .is_rare = true},
+        {"pmc-group-interval", 0, "N", "  for this many launches each (default: 1)", .number = &turn_length,
+         .is_rare = true},
         DEFINITION_FILE_OPTIONS(files),
         {0}};
     return options;
@@ -72,13 +80,19 @@ static int check_name(const char *name, struct error *error)
     return -1;
 }
 
-static int check_names(struct error *error)
+/* rocprofv3 goes on without a counter that it does not know, and the trace will name each. */
+static int check_names(bool goes_on, struct error *error)
 {
     struct error failure = {""};
     find_catalogues(&failure);
     array_for_each(name, &names) {
-        if (check_name(*name, error) < 0)
-            return *failure.text ? error_set(error, "%s is unknown: %s", *name, failure.text) : -1;
+        if (check_name(*name, error) == 0)
+            continue;
+        if (*failure.text)
+            error_format(error, "%s is unknown: %s", *name, failure.text);
+        if (goes_on)
+            remark("going on without the counters that cannot be had: %s", error->text);
+        return goes_on ? 0 : -1;
     }
     return 0;
 }
@@ -147,27 +161,42 @@ static void pass_on(struct run *run, const char *variable)
         environment_set(&run->environment, variable, getenv(variable));
 }
 
+static int check_turns(bool by_run, struct error *error)
+{
+    if (turns.count && (words.count || by_run))
+        return error_set(error, "--pmc-groups excludes %s", by_run ? "--replay-mode application" : "--pmc");
+    if (!turn_length)
+        return error_set(error, "--pmc-group-interval takes a number from 1");
+    if (!turns.count && option_is_on("pmc-group-interval"))
+        remark("--pmc-group-interval has no effect without --pmc-groups");
+    return 0;
+}
+
 int counting_prepare(struct run *run, struct error *error)
 {
     const bool by_kernel = !strcasecmp(replay_mode, "kernel"),
                by_run = !strcasecmp(replay_mode, "application");
     if (!by_kernel && !by_run && strcasecmp(replay_mode, "rotate") != 0)
         return error_set(error, "the replay mode is rotate, kernel or application, not '%s'", replay_mode);
-    names = counter_names_split(&words);
+    if (check_turns(by_run, error) < 0)
+        return -1;
+    names = counter_names_split(turns.count ? &turns : &words);
     if (getenv(SETTING_COUNTERS))
         environment_set(&run->environment, SETTING_COUNTERS, "");
-    if (!names.count && words.count)
+    if (!names.count && (words.count || turns.count))
         return error_set(error, "--pmc names no counter");
     if (names.count && thread_tracing_is_on())
         return error_set(error, "--att and --pmc would disturb each other; give them in separate runs");
     const bool chooses_kernels = names.count || thread_tracing_is_on();
-    if (!chooses_kernels && selection_options_given())
+    if (!chooses_kernels && selection_options_given() && run_goes_on(run))
+        remark("the options that choose kernels have no effect without --pmc or --att: all are traced");
+    else if (!chooses_kernels && selection_options_given())
         return error_set(
             error, "kernels are chosen for their counters or threads; name some with --pmc, or give --att");
     if (!chooses_kernels && !files.base && !files.extra)
         return 0;
     if (selection_options_apply(&run->environment, error) < 0 || definition_files_use(&files, error) < 0 ||
-        check_names(error) < 0)
+        check_names(run->as_rocprofv3, error) < 0)
         return -1;
     pass_on(run, DEFINITIONS_VARIABLE);
     pass_on(run, EXTRA_DEFINITIONS_VARIABLE);
@@ -182,13 +211,34 @@ int counting_prepare(struct run *run, struct error *error)
     return 0;
 }
 
+static void put_names(FILE *stream, const word_list *group)
+{
+    array_for_each(name, group)
+        fprintf(stream, name == group->items ? "%s" : ",%s", *name);
+}
+
+static void put_turns(FILE *stream, struct run *run)
+{
+    array_for_each(turn, &turns) {
+        word_list own = counter_names_split(&(word_list){turn, 1});
+        fputs(own.count && ftell(stream) ? ";" : "", stream);
+        put_names(stream, &own);
+        counter_names_free(&own);
+    }
+    char *interval = must_format("%" PRIu64, turn_length);
+    environment_set(&run->environment, SETTING_GROUP_INTERVAL, interval);
+    free(interval);
+}
+
 static void set_counters(struct run *run, const word_list *group)
 {
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
-    array_for_each(name, group)
-        fprintf(stream, name == group->items ? "%s" : ",%s", *name);
+    if (turns.count)
+        put_turns(stream, run);
+    else
+        put_names(stream, group);
     fclose(stream);
     environment_set(&run->environment, SETTING_COUNTERS, text);
     free(text);

@@ -4,6 +4,7 @@
 #include "base/must.h"
 #include "cli/verb.h"
 #include "trace/format.h"
+#include "trace/log_file.h"
 #include "trace/pack.h"
 #include "trace/reader.h"
 
@@ -46,4 +47,34 @@ char *trace_folder_claim(const char *parent, const char *name, struct error *err
     }
     free(stem);
     return path;
+}
+
+void trace_folder_move(char **path, const char *stem)
+{
+    struct error ignored;
+    char *wanted = trace_is_in_use(*path) ? NULL : trace_folder_claim(".", stem, &ignored);
+    if (!wanted || rename(*path, wanted) < 0) {
+        free(wanted);
+        return;
+    }
+    /* The folders that were made only for the old name are now empty. */
+    size_t shared = 0;
+    while ((*path)[shared] && (*path)[shared] == wanted[shared])
+        shared++;
+    for (char *slash; (slash = strrchr(*path, '/')) && slash >= *path + shared; rmdir(*path))
+        *slash = '\0';
+    free(*path);
+    *path = wanted;
+}
+
+static int remove_log(const char *path, void *unused, struct error *error)
+{
+    return unlink(path);
+}
+
+void trace_folder_remove(const char *path)
+{
+    struct error ignored;
+    logs_visit(path, remove_log, NULL, &ignored);
+    rmdir(path);
 }

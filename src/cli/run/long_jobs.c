@@ -38,6 +38,7 @@ const struct option_spec *long_job_options(void)
         {"keep", 0, "LIMIT", "Keep only the newest 30s or 500MB, and totals for the rest",
          .text = &keep_text},
         {"attach", 0, "PID", "Record a job that was run with --paused, until Enter", .text = &attach_to},
+        {"pid", 'p', "PID", "  the same", .text = &attach_to, .is_rare = true},
         {"attach-duration-msec", 0, "N", "  or for this long", .number = &attach_ms},
         {0}};
     return options;
@@ -52,6 +53,10 @@ int long_job_check(struct run *run, struct error *error)
 {
     if (attach_to && (run->command.count || starts_paused || keep_text))
         return error_set(error, "--attach takes no program, --paused or --keep: the job's own options hold");
+    array_for_each(use, &options_used)
+        if (attach_to && (strstr(use->option->name, "-trace") || strstr(use->option->name, "pmc") ||
+                          strstr(use->option->name, "sampl") || strstr(use->option->name, "-period")))
+            remark("--%s has no effect with --attach: the job's own options hold", use->option->name);
     if (attach_ms && !attach_to)
         return error_set(error, "--attach-duration-msec needs --attach");
     if (keep_text) {

@@ -86,7 +86,7 @@ const char *program_refuses_preloading(const char *path)
     return cause;
 }
 
-_Noreturn static void become(const char *path, char **argv, const struct environment *environment)
+void program_become(const char *path, char **argv, const struct environment *environment)
 {
     environment_apply(environment);
     execvp(path, argv); /* also runs a script that has no #! line */
@@ -120,7 +120,7 @@ int program_run(const char *path, char **argv, const struct environment *environ
     if (child == 0) {
         signal(SIGCHLD, inherited_child_action);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
-        become(path, argv, environment);
+        program_become(path, argv, environment);
     }
 
     /* A closed pipe or a full quota must not change the status that we pass on. */

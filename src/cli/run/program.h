@@ -15,5 +15,8 @@ const char *program_refuses_preloading(const char *path);
 /* Runs it to its end, passing on the signals that are sent to us. Gives waitpid's status, or -1. */
 int program_run(const char *path, char **argv, const struct environment *environment, struct error *error);
 
+/* Replaces this process with it. */
+_Noreturn void program_become(const char *path, char **argv, const struct environment *environment);
+
 /* Gives the exit status that repeats the program's, or dies of the signal that it died of. */
 int program_mirror_ending(int wait_status);

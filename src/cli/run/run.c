@@ -11,6 +11,11 @@
 
 #include <unistd.h>
 
+bool run_goes_on(const struct run *run)
+{
+    return run->as_rocprofv3 || *say_origin;
+}
+
 static char *join_words(const word_list *words)
 {
     char *line;

@@ -7,6 +7,7 @@
 
 struct run {
     word_list command;
+    bool as_rocprofv3; /* has rocprofv3's defaults, and goes on where that would */
     char *program_path;
     unsigned recorded; /* a mask of `enum recorded` */
     char *trace_path;
@@ -16,6 +17,10 @@ struct run {
     struct log log;
     struct writer definitions;
 };
+
+/* Whether an option that lacks the one it depends on gets a remark, and not a refusal: rocprofv3's scripts
+ * and input files are full of them. */
+bool run_goes_on(const struct run *run);
 
 /* Opens the launcher's log in run->trace_path, and sets the variables that load the recorder. */
 int run_begin(struct run *run, struct error *error);

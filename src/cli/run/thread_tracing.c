@@ -18,6 +18,8 @@
     "SQ_BUSY_CU_CYCLES,SQ_VALU_MFMA_BUSY_CYCLES,SQ_ACTIVE_INST_VALU,SQ_ACTIVE_INST_LDS,SQ_ACTIVE_INST_VMEM," \
     "SQ_ACTIVE_INST_FLAT,SQ_ACTIVE_INST_SCA,SQ_ACTIVE_INST_MISC"
 
+#define FOLDER_FORMAT "%s/thread-trace"
+
 enum { ALL_SIMDS = 15, LONGEST_PERIOD = 32, FIRST_RDNA = 100000 };
 
 static const uint64_t defaults[ATT_SETTING_COUNT] = {[ATT_TARGET_UNIT] = 1,
@@ -28,31 +30,30 @@ static const uint64_t defaults[ATT_SETTING_COUNT] = {[ATT_TARGET_UNIT] = 1,
 static enum toggle wanted, serialize_all;
 static uint64_t numbers[ATT_SETTING_COUNT], activity_period;
 static word_list gpu_words, counter_words, counter_names;
-static char *folder;
 
 const struct option_spec *thread_tracing_options(void)
 {
     static const struct option_spec options[] = {
         {"att", 0, NULL, "Trace each instruction of each kernel's first launch, on AMD GPUs",
          .toggle = &wanted},
-        {"advanced-thread-trace", 0, NULL, "  the same", .toggle = &wanted},
+        {"advanced-thread-trace", 0, NULL, "  the same", .toggle = &wanted, .is_rare = true},
         {"att-target-cu", 0, "N", "The compute unit to follow in each engine (default: 1)",
-         .number = &numbers[ATT_TARGET_UNIT]},
+         .number = &numbers[ATT_TARGET_UNIT], .is_rare = true},
         {"att-simd-select", 0, "MASK", "Its SIMDs; on RDNA, one SIMD's number (default: 0xF)",
-         .number = &numbers[ATT_SIMD_SELECT]},
+         .number = &numbers[ATT_SIMD_SELECT], .is_rare = true},
         {"att-shader-engine-mask", 0, "MASK", "The engines to trace (default: 0x1)",
-         .number = &numbers[ATT_ENGINE_MASK]},
+         .number = &numbers[ATT_ENGINE_MASK], .is_rare = true},
         {"att-buffer-size", 0, "BYTES", "GPU memory for one kernel's trace (default: 256 MiB)",
-         .number = &numbers[ATT_BUFFER_SIZE]},
-        {"att-gpu-index", 0, "N", "The GPUs to trace (default: all)", .words = &gpu_words},
+         .number = &numbers[ATT_BUFFER_SIZE], .is_rare = true},
+        {"att-gpu-index", 0, "N", "The GPUs to trace (default: all)", .words = &gpu_words, .is_rare = true},
         {"att-serialize-all", 0, NULL, "Keep other kernels from running beside a traced one",
-         .toggle = &serialize_all},
+         .toggle = &serialize_all, .is_rare = true},
         {"att-perfcounters", 0, "NAME[:MASK]", "Up to eight SQ counters to stream, on gfx9",
-         .words = &counter_words},
-        {"att-perfcounter-ctrl", 0, "N", "Their period, from 1 to 32",
-         .number = &numbers[ATT_COUNTER_PERIOD]},
+         .words = &counter_words, .is_rare = true},
+        {"att-perfcounter-ctrl", 0, "N", "Their period, from 1 to 32", .number = &numbers[ATT_COUNTER_PERIOD],
+         .is_rare = true},
         {"att-activity", 0, "N", "Stream eight counters of activity, with this period",
-         .number = &activity_period},
+         .number = &activity_period, .is_rare = true},
         {0}};
     memcpy(numbers, defaults, sizeof numbers);
     return options;
@@ -176,7 +177,11 @@ int thread_tracing_prepare(struct run *run, struct error *error)
     if (!thread_tracing_is_on()) {
         const bool tuned = memcmp(numbers, defaults, sizeof numbers) != 0 || serialize_all ||
                            activity_period || gpu_words.count || counter_words.count;
-        return tuned && wanted == TOGGLE_UNSET ? error_set(error, "the --att-... options need --att") : 0;
+        if (tuned && wanted == TOGGLE_UNSET && !run_goes_on(run))
+            return error_set(error, "the --att-... options need --att");
+        if (tuned)
+            remark("the --att-... options have no effect without --att");
+        return 0;
     }
     char *counters = numbers_check(error) < 0 || gpu_mask_read(error) < 0 ? NULL : counters_read(error);
     if (!counters)
@@ -194,8 +199,8 @@ int thread_tracing_begin(struct run *run, struct error *error)
 {
     if (!thread_tracing_is_on())
         return 0;
-    char path[PATH_MAX];
-    folder = must_format("%s/thread-trace", run->trace_path);
+    char folder[PATH_MAX], path[PATH_MAX];
+    snprintf(folder, sizeof folder, FOLDER_FORMAT, run->trace_path);
     if (folder_create(folder, error) < 0)
         return -1;
     if (!realpath(folder, path))
@@ -204,18 +209,23 @@ int thread_tracing_begin(struct run *run, struct error *error)
     return 0;
 }
 
-void thread_tracing_decode(FILE *report)
+void thread_tracing_decode(const struct run *run, const char *destination, FILE *report)
 {
-    if (!folder)
+    if (!thread_tracing_is_on())
         return;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, FOLDER_FORMAT, run->trace_path);
+    destination = destination ?: folder;
     struct capture capture = {0};
     if (capture_scan(&capture, folder, &(struct error){""}) < 0) {
         say("no kernel's threads were traced: none was launched and selected, or a note above says why");
     } else {
-        decode_folder(folder, folder,
+        decode_folder(folder, destination,
                       &(struct decode_options){.counter_names = counter_names, .report = report});
         if (report)
-            fprintf(report, "\nThread traces: %s\n", folder);
+            fprintf(report, "\nThread traces: %s\n", destination);
+        else if (run->as_rocprofv3)
+            remark("wrote %s/ui_output_*", destination);
     }
     capture_free(&capture);
 }

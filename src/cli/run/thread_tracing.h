@@ -15,5 +15,6 @@ int thread_tracing_prepare(struct run *run, struct error *error);
 /* Once the trace has its folder. */
 int thread_tracing_begin(struct run *run, struct error *error);
 
-/* After the program has ended. `report` is where the tables of stalls go, or NULL. */
-void thread_tracing_decode(FILE *report);
+/* After the program has ended. The results go to `destination`, or if that is NULL, into the trace. `report`
+ * is where the tables of stalls go, or NULL. */
+void thread_tracing_decode(const struct run *run, const char *destination, FILE *report);

@@ -1,5 +1,6 @@
 #include "inject/recorder/counts.h"
 
+#include "inject/recorder/markers.h"
 #include "inject/recorder/names.h"
 #include "inject/recorder/selection.h"
 #include "inject/recorder/settings.h"
@@ -13,16 +14,23 @@ struct wanted_counter {
     enum count_method method;
 };
 
-/* Those of the names that one agent has. Never changed or freed once listed. */
+/* Those of one group's names that one agent has. Never freed once listed. */
 struct setup {
     struct setup *next;
     rocprofiler_agent_id_t agent;
+    uint32_t group;
+    _Atomic uint64_t launches; /* of the agent, in its first group's setup; all else is constant */
     rocprofiler_counter_config_id_t config; /* 0 if it has none */
     size_t count;
     struct wanted_counter counters[];
 };
 
-static ARRAY(char *) names;
+static ARRAY(struct wanted_name {
+    const char *text;
+    uint32_t group;
+}) names;
+static uint32_t group_count;
+static uint64_t group_interval;
 static wavetap_replay_mode_t replay_mode;
 static rocprofiler_context_id_t counting_context;
 static struct setup *_Atomic setups;
@@ -32,8 +40,10 @@ void counts_read_settings(void)
     const char *list = getenv(SETTING_COUNTERS), *mode = getenv(SETTING_REPLAY);
     static char *copy; /* which the names point into */
     char *rest = copy = list && *list ? strdup(list) : NULL;
-    for (char **name; rest && (name = array_push(&names));)
-        *name = strsep(&rest, ",");
+    for (char *group; (group = strsep(&rest, ";")); group_count++)
+        for (struct wanted_name *name; group && (name = array_push(&names));)
+            *name = (struct wanted_name){strsep(&group, ","), group_count};
+    group_interval = strtoull(getenv(SETTING_GROUP_INTERVAL) ?: "", NULL, 10) ?: 1;
     replay_mode = mode ? strtol(mode, NULL, 10) : WAVETAP_REPLAY_ROTATE;
     if (names.count)
         selection_read_settings();
@@ -58,7 +68,7 @@ static void learn_methods(struct setup *setup)
     }
 }
 
-static struct setup *setup_create(rocprofiler_agent_id_t agent, bool tells)
+static struct setup *setup_create(rocprofiler_agent_id_t agent, uint32_t group, bool tells)
 {
     struct setup *setup = calloc(1, sizeof *setup + names.count * sizeof *setup->counters);
     rocprofiler_counter_id_t *ids = setup ? calloc(names.count, sizeof *ids) : NULL;
@@ -67,8 +77,11 @@ static struct setup *setup_create(rocprofiler_agent_id_t agent, bool tells)
         return NULL;
     }
     setup->agent = agent;
+    setup->group = group;
     array_for_each(name, &names) {
-        if (wavetap_find_counter(agent, *name, &ids[setup->count]) == ROCPROFILER_STATUS_SUCCESS) {
+        if (name->group != group)
+            continue;
+        if (wavetap_find_counter(agent, name->text, &ids[setup->count]) == ROCPROFILER_STATUS_SUCCESS) {
             setup->counters[setup->count].id = ids[setup->count];
             setup->count++;
         } else if (tells) {
@@ -83,15 +96,22 @@ static struct setup *setup_create(rocprofiler_agent_id_t agent, bool tells)
 }
 
 /* Two threads may each add one for an agent, and either will do. */
-static const struct setup *setup_reach(rocprofiler_agent_id_t agent)
+static struct setup *setup_reach(rocprofiler_agent_id_t agent, uint32_t group)
 {
     struct setup *setup = setups;
-    while (setup && setup->agent.handle != agent.handle)
+    while (setup && (setup->agent.handle != agent.handle || setup->group != group))
         setup = setup->next;
-    if (!setup && (setup = setup_create(agent, true)))
+    if (!setup && (setup = setup_create(agent, group, true)))
         for (setup->next = setups; !atomic_compare_exchange_weak(&setups, &setup->next, setup);)
             continue;
     return setup;
+}
+
+static const struct setup *setup_in_turn(rocprofiler_agent_id_t agent)
+{
+    struct setup *first = setup_reach(agent, 0);
+    return first && group_count > 1 ? setup_reach(agent, first->launches++ / group_interval % group_count)
+                                    : first;
 }
 
 /* A CPU's counters are cheapest to open before the runtime starts its threads. */
@@ -99,8 +119,8 @@ static rocprofiler_status_t prepare_cpu(rocprofiler_agent_version_t version, con
                                         size_t count, void *unused)
 {
     const rocprofiler_agent_v0_t *first = count ? agents[0] : NULL;
-    if (first && first->cpu_cores_count)
-        free(setup_create(first->id, false));
+    for (uint32_t group = 0; first && first->cpu_cores_count && group < group_count; group++)
+        free(setup_create(first->id, group, false));
     return ROCPROFILER_STATUS_SUCCESS;
 }
 
@@ -129,6 +149,7 @@ static struct count_record describe_launch(struct recorder_thread *thread,
         .queue = info->queue_id.handle,
         .agent = named(thread, RECORD_AGENT, info->agent_id.handle),
         .thread = thread_id,
+        .scope = POSITION_SCOPE(dispatch->correlation_id.external.value),
     };
 }
 
@@ -139,7 +160,8 @@ static void record_wanted(const struct setup *setup,
     struct recorder_thread *thread = recording_enter();
     if (!thread)
         return;
-    const uint64_t key = name_key(RECORD_COUNT, dispatch->dispatch_info.kernel_id);
+    const uint64_t key =
+        name_key(RECORD_COUNT, dispatch->dispatch_info.kernel_id * group_count + setup->group);
     if (!definition_known(thread, key)) {
         struct count_record record = describe_launch(thread, dispatch, 0);
         for (size_t i = 0; i < setup->count; i++) {
@@ -152,17 +174,17 @@ static void record_wanted(const struct setup *setup,
 }
 
 static void on_launch(rocprofiler_dispatch_counting_service_data_t dispatch,
-                      rocprofiler_counter_config_id_t *config, rocprofiler_user_data_t *thread_id,
+                      rocprofiler_counter_config_id_t *config, rocprofiler_user_data_t *group_and_thread,
                       void *unused)
 {
     const struct setup *setup = selection_takes(dispatch.dispatch_info.kernel_id)
-                                    ? setup_reach(dispatch.dispatch_info.agent_id)
+                                    ? setup_in_turn(dispatch.dispatch_info.agent_id)
                                     : NULL;
     if (!setup || !setup->config.handle)
         return;
     record_wanted(setup, &dispatch);
     *config = setup->config;
-    thread_id->value = (uint64_t)gettid();
+    group_and_thread->value = (uint64_t)setup->group << 32 | (uint32_t)gettid();
 }
 
 static uint64_t counter_of(const rocprofiler_counter_record_t *value)
@@ -174,14 +196,14 @@ static uint64_t counter_of(const rocprofiler_counter_record_t *value)
 
 /* The values come in the config's order, with each counter's instances together. */
 static void on_values(rocprofiler_dispatch_counting_service_data_t dispatch,
-                      rocprofiler_counter_record_t *values, size_t count, rocprofiler_user_data_t thread_id,
-                      void *unused)
+                      rocprofiler_counter_record_t *values, size_t count,
+                      rocprofiler_user_data_t group_and_thread, void *unused)
 {
-    const struct setup *setup = setup_reach(dispatch.dispatch_info.agent_id);
+    const struct setup *setup = setup_reach(dispatch.dispatch_info.agent_id, group_and_thread.value >> 32);
     struct recorder_thread *thread = setup ? recording_enter() : NULL;
     if (!thread)
         return;
-    struct count_record record = describe_launch(thread, &dispatch, thread_id.value);
+    struct count_record record = describe_launch(thread, &dispatch, (uint32_t)group_and_thread.value);
     const rocprofiler_counter_record_t *value = values, *end = values + count;
     for (const struct wanted_counter *counter = setup->counters; counter < setup->counters + setup->count;
          counter++) {

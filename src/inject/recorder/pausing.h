@@ -7,7 +7,8 @@
 
 enum pauser {
     PAUSER_PROGRAM = 1 << 0, /* by roctxProfilerPause */
-    PAUSER_OWNER = 1 << 1    /* by `wavetap stop` */
+    PAUSER_OWNER = 1 << 1,   /* by `wavetap stop` */
+    PAUSER_CLOCK = 1 << 2    /* between collection periods */
 };
 
 /* Starts `context` unless someone has paused it already. */

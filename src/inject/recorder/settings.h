@@ -15,6 +15,9 @@
 #define SETTING_COUNTERS "WAVETAP_PMC"
 #define SETTING_REPLAY "WAVETAP_REPLAY"
 
+/* Semicolons part those counters into groups, each of which has this many launches in its turn. */
+#define SETTING_GROUP_INTERVAL "WAVETAP_PMC_INTERVAL"
+
 /* Which launches: three POSIX extended expressions, and a list such as "1-1,3-5". Empty chooses all. */
 #define SETTING_KERNEL_INCLUDE "WAVETAP_KERNEL_INCLUDE"
 #define SETTING_KERNEL_EXCLUDE "WAVETAP_KERNEL_EXCLUDE"
@@ -37,6 +40,13 @@ enum att_setting {
     ATT_GPU_MASK, /* 0 for all */
     ATT_SETTING_COUNT
 };
+
+/* When to record: a time, and then for each period its delay and duration in nanoseconds and its number of
+ * repeats, which is 0 for ever. All are decimal, between spaces. Empty records throughout. */
+#define SETTING_PERIODS "WAVETAP_PERIODS"
+
+/* If not empty, each roctxProfilerResume needs a roctxProfilerPause of its own. */
+#define SETTING_COUNT_RESUMES "WAVETAP_COUNT_RESUMES"
 
 enum recorded {
     RECORDED_KERNELS = 1 << 0,

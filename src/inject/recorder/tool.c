@@ -6,15 +6,18 @@
 #include "inject/recorder/names.h"
 #include "inject/recorder/owner.h"
 #include "inject/recorder/pausing.h"
+#include "inject/recorder/periods.h"
 #include "inject/recorder/settings.h"
 #include "inject/recorder/thread_traces.h"
 
 #include <rocprofiler-sdk/rocprofiler.h>
 
 #include <stdio.h>
+#include <sys/param.h>
 
 static char folder[PATH_MAX];
 static unsigned recorded;
+static bool counts_resumes;
 static rocprofiler_context_id_t pausable_context, constant_context;
 
 /* Early, since the program may clear its environment before it first uses a device. */
@@ -26,14 +29,22 @@ __attribute__((constructor)) static void read_settings(void)
         recorded = (unsigned)strtoul(mask, NULL, 10);
         counts_read_settings();
         thread_traces_read_settings();
+        periods_read_settings();
+        counts_resumes = *(getenv(SETTING_COUNT_RESUMES) ?: "");
     }
 }
 
 static void on_control(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,
                        void *unused)
 {
-    if (event.phase == ROCPROFILER_CALLBACK_PHASE_ENTER)
-        pausing_set(PAUSER_PROGRAM, event.operation == ROCPROFILER_MARKER_CONTROL_API_ID_roctxProfilerPause);
+    static atomic_int resumes;
+    if (event.phase != ROCPROFILER_CALLBACK_PHASE_ENTER)
+        return;
+    const bool pauses = event.operation == ROCPROFILER_MARKER_CONTROL_API_ID_roctxProfilerPause;
+    int before = resumes;
+    while (!atomic_compare_exchange_weak(&resumes, &before, MAX(before + (pauses ? -1 : 1), 0)))
+        continue;
+    pausing_set(PAUSER_PROGRAM, counts_resumes ? !resumes : pauses);
 }
 
 static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused)
@@ -56,6 +67,7 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
 
     rocprofiler_start_context(constant_context);
     pausing_set(PAUSER_PROGRAM, recorded & RECORDED_ONLY_WHEN_RESUMED);
+    periods_keep();
     pausing_begin(pausable_context);
     at_quick_exit(exits_end_recording);
     return 0;

@@ -241,7 +241,7 @@ uint64_t database_symbol(struct database *database, uint64_t trace_id)
     uint64_t id;
     if (reach_row(database, TABLE_SYMBOL, symbol->index, record->id, &id)) {
         const uint64_t code_object = database_code_object(database, record->code_object);
-        char *shown = kernel_demangle(symbol->name);
+        char *shown = kernel_shown_name(symbol);
         json_describe_symbol(extdata_begin(database), symbol);
         const struct sql_value extdata = extdata_end(database);
         add_info(database, TABLE_SYMBOL, id, {code_object}, sql_text(symbol->name), sql_text(shown),

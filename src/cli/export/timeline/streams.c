@@ -27,7 +27,8 @@ struct arguments {
 /* Work that names no stream is shown by its queue. */
 static size_t streams_reach(struct streams *streams, const struct device_event *work)
 {
-    const uint64_t queue = work->stream ? 0 : work->queue, key[] = {work->agent, work->stream, queue};
+    const bool by_queue = !work->stream || streams->timeline->job->summary->trace->shows_queues;
+    const uint64_t queue = by_queue ? work->queue : 0, key[] = {work->agent, queue ? 0 : work->stream, queue};
     const size_t index = must_intern(&streams->keys, key, sizeof key);
     struct stream *stream = must(array_reach(&streams->all, index));
     if (!stream->work.canvas) {
@@ -67,7 +68,7 @@ static canvas_name describe_kernel(struct timeline *timeline, const struct devic
 
     canvas_name *name = &timeline->symbol_names[work->kernel.symbol];
     if (!*name) {
-        char *text = kernel_demangle(timeline->process->symbols.all.items[work->kernel.symbol].name);
+        char *text = kernel_shown_name(&timeline->process->symbols.all.items[work->kernel.symbol]);
         *name = canvas_intern(timeline->canvas, text);
         free(text);
     }

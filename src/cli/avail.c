@@ -1,0 +1,280 @@
+#include "cli/avail.h"
+
+#include "backends/agents.h"
+#include "backends/catalogues.h"
+#include "base/must.h"
+#include "base/text.h"
+#include "cli/counter_names.h"
+#include "cli/table.h"
+#include "cli/verb.h"
+#include "formats/agent_table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { KEY_WIDTH = 30, DETAIL_WIDTH = 20, SHORT_WIDTH = 8, PAGE_WIDTH = 120 };
+
+typedef const rocprofiler_agent_v0_t *device;
+typedef ARRAY(device) device_list;
+
+#define ANY_DEVICE UINT64_MAX
+
+static const char *type_of(device agent)
+{
+    return agent->type == ROCPROFILER_AGENT_TYPE_GPU ? "GPU" : "CPU";
+}
+
+/* The GPUs, or where there is none, the CPUs: OpenCL's kernels are counted there. */
+static int find_devices(uint64_t index, device_list *devices, struct error *error)
+{
+    device agents[MAX_AGENTS];
+    const size_t count = agents_list(agents);
+    bool has_gpu = false;
+    for (size_t i = 0; i < count; i++)
+        has_gpu |= agents[i]->type == ROCPROFILER_AGENT_TYPE_GPU;
+    for (size_t i = 0; i < count; i++)
+        if ((agents[i]->type == ROCPROFILER_AGENT_TYPE_GPU) == has_gpu &&
+            (index == ANY_DEVICE || index == (uint64_t)agents[i]->logical_node_type_id))
+            *must(array_push(devices)) = agents[i];
+    if (!devices->count)
+        return error_set(error, "there is no device %" PRIu64 "; 'rocprofv3-avail list' shows them", index);
+    return 0;
+}
+
+static void print_field(int width, const char *key, const char *text)
+{
+    char *safe = must(text_for_terminal(text ?: "", SIZE_MAX, NULL));
+    printf("%-*s:\t%s\n", width, key, safe);
+    free(safe);
+}
+
+static void print_heading(int width, device agent)
+{
+    printf("%-*s:\t%d\n", width, type_of(agent), agent->logical_node_type_id);
+    print_field(width, "Name", agent->name);
+}
+
+static void print_agent(device agent)
+{
+    printf("%s:%d\n\n", type_of(agent), agent->logical_node_type_id);
+    for (const struct field *field = agent_fields; field->name; field++) {
+        const union field_value value = field_read(field, agent);
+        if (field->kind == FIELD_TEXT)
+            print_field(KEY_WIDTH, field->name, value.text);
+        else if (field->kind == FIELD_NUMBER)
+            printf("%-*s:\t%" PRIu64 "\n", KEY_WIDTH, field->name, value.number);
+        else if (field->kind == FIELD_DIM3)
+            printf("%-*s:\t{'x': %u, 'y': %u, 'z': %u}\n", KEY_WIDTH, field->name, value.dim3.x, value.dim3.y,
+                   value.dim3.z);
+        else if (field->kind == FIELD_VISIBILITY)
+            printf("%-*s:\t{'hsa': %d, 'hip': %d, 'rccl': %d, 'rocdecode': %d}\n", KEY_WIDTH, field->name,
+                   value.visibility.hsa, value.visibility.hip, value.visibility.rccl,
+                   value.visibility.rocdecode);
+    }
+    putchar('\n');
+}
+
+/* --- Counters --- */
+
+/* Those named, or all if none is. */
+static int find_counters(device agent, const word_list *names, counter_list *counters, struct error *error)
+{
+    if (!counter_vendor_of(agent))
+        return error_set(error, "%s %d has no counters", type_of(agent), agent->logical_node_type_id);
+    struct catalogue *catalogue = catalogue_of_agent(agent, error);
+    if (!catalogue || !names->count)
+        return catalogue ? catalogue_list(catalogue, counters, NULL, error) : -1;
+    array_for_each(name, names)
+        if (!(*must(array_push(counters)) = catalogue_find(catalogue, *name, error)))
+            return -1;
+    return 0;
+}
+
+static void print_names(const counter_list *counters)
+{
+    size_t width = 1;
+    array_for_each(counter, counters)
+        width = MAX(width, strlen((*counter)->name));
+    const size_t per_line = MAX(terminal_width(stdout, PAGE_WIDTH) / (width + 1), 1);
+    printf("%-*s:\n\n", KEY_WIDTH, "PMC");
+    for (size_t i = 0; i < counters->count; i++) {
+        const bool ends_line = (i + 1) % per_line == 0 || i + 1 == counters->count;
+        printf("%-*s%c", ends_line ? 0 : (int)width, counters->items[i]->name, ends_line ? '\n' : ' ');
+    }
+    putchar('\n');
+}
+
+static void print_details(const struct counter *counter)
+{
+    print_field(DETAIL_WIDTH, "Counter_Name", counter->name);
+    print_field(DETAIL_WIDTH, "Description", counter->description);
+    if (counter->kind == COUNTER_DERIVED)
+        print_field(DETAIL_WIDTH, "Expression", counter->expression);
+    else if (*counter->block)
+        print_field(DETAIL_WIDTH, "Block", counter->block);
+    const struct shape shape = shape_public(counter->shape);
+    printf("%-*s:", DETAIL_WIDTH, "Dimensions");
+    for_each_dimension(dimension)
+    {
+        if (shape.extents[dimension])
+            printf("\t%s[0:%u]", dimension_names[dimension], shape.extents[dimension] - 1);
+    }
+    fputs("\n\n", stdout);
+}
+
+static int print_counters(device agent, const word_list *names, bool in_detail)
+{
+    counter_list counters = {0};
+    struct error error;
+    const int status = find_counters(agent, names, &counters, &error) < 0 ? fail(&error) : EXIT_SUCCESS;
+    if (status == EXIT_SUCCESS && !in_detail)
+        print_names(&counters);
+    for (size_t i = 0; status == EXIT_SUCCESS && in_detail && i < counters.count; i++)
+        print_details(counters.items[i]);
+    array_free(&counters);
+    return status;
+}
+
+static int check_device(device agent, const word_list *names)
+{
+    counter_list counters = {0};
+    struct error error;
+    struct counter_plan *plan = find_counters(agent, names, &counters, &error) < 0
+                                    ? NULL
+                                    : counter_plan_create(agent, counters.items, counters.count, &error);
+    const bool fits = plan && plan->run_count <= 1;
+    if (plan && !fits)
+        error_format(&error, "these counters need %zu passes on %s %d; 'wavetap counters --plan' shows them",
+                     plan->run_count, type_of(agent), agent->logical_node_type_id);
+    if (fits) {
+        printf("Following input counters can be collected together on %s:%d", type_of(agent),
+               agent->logical_node_type_id);
+        array_for_each(name, names)
+            printf("\t%s", *name);
+        putchar('\n');
+    }
+    counter_plan_free(plan);
+    array_free(&counters);
+    return fits ? EXIT_SUCCESS : fail(&error);
+}
+
+/* A word is NAME, which is for the devices that -d chose, or NAME:device=N. */
+static int check_counters(const struct verb *verb, uint64_t chosen, const word_list *words)
+{
+    static const char qualifier[] = ":device=";
+    ARRAY(word_list) names_by_device = {0};
+    struct error error;
+    device_list all = {0};
+    array_for_each(word, words) {
+        char *colon = strchr(*word, ':'), *rest = colon;
+        do {
+            uint64_t index = chosen;
+            if (colon &&
+                (strncasecmp(rest, qualifier, strlen(qualifier)) != 0 || !isdigit(rest[strlen(qualifier)])))
+                usage_error(verb, "a counter is NAME or NAME:device=N, not '%s'", *word);
+            if (colon)
+                index = strtoul(rest + strlen(qualifier), &rest, 10);
+            all.count = 0;
+            if (find_devices(index, &all, &error) < 0)
+                exit(fail(&error));
+            array_for_each(agent, &all)
+                *must(array_push(must(array_reach(&names_by_device, (*agent)->logical_node_type_id)))) =
+                    *word;
+        } while (colon && *rest);
+        *strchrnul(*word, ':') = '\0';
+    }
+    int status = EXIT_SUCCESS;
+    for (size_t i = 0; i < names_by_device.count; i++) {
+        all.count = 0;
+        if (names_by_device.items[i].count && find_devices(i, &all, &error) == 0)
+            status |= check_device(all.items[0], &names_by_device.items[i]);
+        array_free(&names_by_device.items[i]);
+    }
+    array_free(&names_by_device);
+    array_free(&all);
+    return status;
+}
+
+/* --- PC sampling --- */
+
+static void print_sampling(const device_list *devices, bool in_detail)
+{
+    remark("no device here can sample program counters");
+}
+
+/* --- The command --- */
+
+struct request {
+    uint64_t device;
+    bool in_detail, counters, agents, sampling;
+    word_list names;
+};
+
+static int describe(const struct request *request)
+{
+    struct error error;
+    device_list devices = {0};
+    int status = find_devices(request->device, &devices, &error) < 0 ? fail(&error) : EXIT_SUCCESS;
+    array_for_each(agent, &devices) {
+        if (request->agents)
+            print_agent(*agent);
+        else if (request->counters && request->in_detail)
+            printf("%s:%d\nName:%s\n", type_of(*agent), (*agent)->logical_node_type_id, (*agent)->name);
+        else if (request->counters)
+            print_heading(KEY_WIDTH, *agent);
+        if (request->counters)
+            status |= print_counters(*agent, &request->names, request->in_detail && !request->agents);
+    }
+    if (request->sampling && devices.count)
+        print_sampling(&devices, request->in_detail);
+    array_free(&devices);
+    return status;
+}
+
+int avail_print_everything(void)
+{
+    return describe(&(struct request){ANY_DEVICE, .in_detail = true, .counters = true, .sampling = true});
+}
+
+static int avail_main(const struct verb *verb, int argc, char **argv)
+{
+    enum { LIST, INFO, CHECK };
+    struct request request = {ANY_DEVICE};
+    struct definition_files files = {0};
+    const struct option_spec options[] = {
+        {"device", 'd', "N", "Only this GPU, counting from 0", .number = &request.device},
+        {"pmc", 0, NULL, "Counters: their names, or with info, the details of all or of those named",
+         .flag = &request.counters},
+        {"agent", 0, NULL, "Each device's properties", .flag = &request.agents},
+        {"pc-sampling", 0, NULL, "The devices that can sample, and with info, how",
+         .flag = &request.sampling},
+        DEFINITION_FILE_OPTIONS(files),
+        {0}};
+    word_list operands = options_parse(verb, options, argc, argv);
+    const char *word = operands.count ? operands.items[0] : "";
+    const int action = !strcmp(word, "list") ? LIST : !strcmp(word, "info") ? INFO : CHECK;
+    if (action == CHECK && strcmp(word, "pmc-check") != 0)
+        usage_error(verb, "choose list, info or pmc-check");
+    request.in_detail = action == INFO;
+    request.names = counter_names_split(&(word_list){operands.items + 1, operands.count - 1});
+    if (action == CHECK && !request.names.count)
+        usage_error(verb, "name the counters to check");
+    if (action != CHECK && request.names.count && !(action == INFO && request.counters))
+        usage_error(verb, "unexpected word '%s'", request.names.items[0]);
+    if (!request.counters && !request.agents && !request.sampling) {
+        request.counters = true;
+        request.agents = action == INFO;
+    }
+    struct error error;
+    const int status = definition_files_use(&files, &error) < 0 ? fail(&error)
+                       : action == CHECK ? check_counters(verb, request.device, &request.names)
+                                         : describe(&request);
+    counter_names_free(&request.names);
+    array_free(&operands);
+    return status;
+}
+
+const struct verb rocprofv3_avail_command = {
+    "rocprofv3-avail", "[-d N] list | info [--pmc [NAME...]] | pmc-check NAME[:device=N]...",
+    "Lists this machine's devices and counters, or checks that some counters fit one pass", avail_main, true};

@@ -1,0 +1,67 @@
+#include "cli/run/idle_options.h"
+
+#include "cli/verb.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char no_perfetto_buffer[] = "Perfetto files are written from the whole trace, after the run";
+static const char own_libraries[] = "wavetap loads its own libraries";
+
+static const struct idle_option {
+    const char *name, *value_name, *reason;
+} idle[] = {
+    {"perfetto-backend", "KIND", no_perfetto_buffer},
+    {"perfetto-buffer-size", "KB", no_perfetto_buffer},
+    {"perfetto-buffer-fill-policy", "POLICY", no_perfetto_buffer},
+    {"perfetto-shmem-size-hint", "KB", no_perfetto_buffer},
+    {"rocm-root", "DIR", own_libraries},
+    {"sdk-soversion", "NUMBER", own_libraries},
+    {"sdk-version", "VERSION", own_libraries},
+    {"readlink", NULL, own_libraries},
+    {"realpath", NULL, own_libraries},
+    {"disable-signal-handlers", NULL, "wavetap installs none, and its trace survives any signal"},
+    {"att-library-path", "DIR", "wavetap has its own decoder"},
+    {"benchmark-mode", "MODE", "it times the insides of AMD's rocprofv3"},
+    {"hip-graph-trace", NULL, "kernels and copies always carry their graph and node"},
+    {"kfd-trace", NULL, "wavetap does not trace the kernel driver's events"},
+};
+
+struct option_group idle_options(void)
+{
+    static struct option_spec options[COUNT_OF(idle) + 1];
+    static word_list values;
+    static enum toggle toggles[COUNT_OF(idle)];
+    for (size_t i = 0; i < COUNT_OF(idle); i++)
+        options[i] = (struct option_spec){idle[i].name,
+                                          0,
+                                          idle[i].value_name,
+                                          idle[i].reason,
+                                          .toggle = idle[i].value_name ? NULL : &toggles[i],
+                                          .words = idle[i].value_name ? &values : NULL};
+    return (struct option_group){"rocprofv3's options that have no effect here", options, true};
+}
+
+static void remark_on_variables(void)
+{
+    static const char known[] = " OUTPUT_PATH= OUTPUT_FILE_NAME= OUTPUT_FORMAT= DATE_FORMAT= TIME_FORMAT= ";
+    for (char **entry = environ; *entry; entry++) {
+        char name[64], fenced[sizeof name + 3];
+        if (sscanf(*entry, "ROCPROF_%63[^=]", name) != 1)
+            continue;
+        snprintf(fenced, sizeof fenced, " %s= ", name);
+        if (!strstr(known, fenced))
+            remark("the variable ROCPROF_%s has no effect: wavetap takes its settings from options", name);
+    }
+}
+
+void idle_options_remark(bool as_rocprofv3)
+{
+    for (const struct idle_option *option = idle; option < idle + COUNT_OF(idle); option++) {
+        if (option_is_on(option->name))
+            remark("--%s has no effect: %s", option->name, option->reason);
+    }
+    if (as_rocprofv3)
+        remark_on_variables();
+}

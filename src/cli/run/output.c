@@ -1,0 +1,280 @@
+#include "cli/run/output.h"
+
+#include "base/must.h"
+#include "cli/export/export.h"
+#include "cli/naming_options.h"
+#include "cli/report/report.h"
+#include "cli/run/config_file.h"
+#include "cli/run/folder.h"
+#include "cli/run/long_jobs.h"
+#include "cli/run/name_keys.h"
+#include "cli/run/ranks.h"
+#include "cli/run/summaries.h"
+#include "cli/run/thread_tracing.h"
+#include "cli/verb.h"
+#include "trace/format.h"
+#include "trace/pack.h"
+
+#include <rocprofiler-sdk/buffer_tracing.h>
+
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *folder, *name, *job_folder;
+static struct export_request exports;
+static enum toggle statistics, saves_config;
+static uint64_t minimum_kilobytes;
+static bool quiet;
+
+const struct option_spec *output_options(bool as_rocprofv3)
+{
+    static struct option_spec options[] = {
+        {"output-file", 'o', "NAME", "The trace's name (default: PROGRAM-PID); may hold %rank%, %pid%...",
+         .text = &name},
+        {"output-format", 'f', "FORMAT", "Also export: csv, json, otf2, pftrace, rocpd",
+         .words = &exports.formats},
+        {"output-directory", 'd', "DIR", "Where it all goes (default: here)", .text = &folder},
+        {"quiet", 'q', NULL, "Print no summary", .flag = &quiet},
+        {"stats", 0, NULL, "Write CSV files of statistics", .toggle = &statistics, .is_rare = true},
+        {"output-config", 0, NULL, "Write the options to NAME_config.json", .toggle = &saves_config,
+         .is_rare = true},
+        {"minimum-output-data", 0, "KB", "Write nothing for fewer records than this",
+         .number = &minimum_kilobytes, .is_rare = true},
+        {"job-folder", .text = &job_folder},
+        {0}};
+    if (as_rocprofv3) {
+        options[0].help = "How file names start (default: %hostname%/%pid%)";
+        options[1].help = "Any of csv, json, otf2, pftrace and rocpd (default)";
+    }
+    return options;
+}
+
+static const char *setting(const char *variable, const char *otherwise)
+{
+    const char *value = getenv(variable);
+    return value && *value ? value : otherwise;
+}
+
+static void take_rocprofv3_defaults(void)
+{
+    folder = folder ?: setting("ROCPROF_OUTPUT_PATH", NULL);
+    name = name ?: setting("ROCPROF_OUTPUT_FILE_NAME", "%hostname%/%pid%");
+    const char *formats = setting("ROCPROF_OUTPUT_FORMAT", NULL);
+    if (!exports.formats.count)
+        *must(array_push(&exports.formats)) = "rocpd";
+    if (formats)
+        *must(array_push(&exports.formats)) = (char *)formats;
+    exports.omits_statistics = statistics != TOGGLE_ON;
+}
+
+int output_check(const struct run *run, struct error *error)
+{
+    exports.omits_statistics = statistics == TOGGLE_OFF;
+    if (run->as_rocprofv3)
+        take_rocprofv3_defaults();
+    folder = folder ?: ".";
+    if (!*folder || (name && !*name))
+        return error_set(error, "the output's %s is empty", *folder ? "name" : "folder");
+
+    bool has_csv = false;
+    array_for_each(word, &exports.formats)
+        has_csv |= strcasestr(*word, "csv") != NULL;
+    if (statistics == TOGGLE_ON && !has_csv)
+        *must(array_push(&exports.formats)) = "stats";
+    return export_check(&exports, error) < 0 || naming_check(error) < 0 ? -1 : summaries_check(error);
+}
+
+bool output_wants_statistics(void)
+{
+    return statistics == TOGGLE_ON || summaries_wanted();
+}
+
+/* --- Places --- */
+
+/* FOLDER/NAME, with the keys as they are for one process, or for this one if that is NULL. */
+static char *prefix_for(const struct run *run, const struct trace_process *process)
+{
+    if (!name && !run->command.count)
+        return must(strndup(run->trace_path, strlen(run->trace_path) - strlen(TRACE_SUFFIX)));
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    const struct rank *rank = process ? &process->rank : NULL;
+    struct key_values values = {&run->command, host, getpid(), getppid(), job_rank(rank), job_size(rank)};
+    if (process) {
+        values.host = *process->host ? process->host : host;
+        values.pid = process->pid;
+        /* To a script, the program stands in this process's place. */
+        values.parent_pid = process->parent_pid == (uint32_t)getpid() ? getppid() : (long)process->parent_pid;
+    }
+    char *parent = name_keys_expand(folder, &values), *own = name ? name_keys_expand(name, &values) : NULL;
+    if (!own || !*own || own[strlen(own) - 1] == '/') {
+        char *start = own;
+        own = must_format("%s%s-%d", start ?: "", basename(run->command.items[0] ?: "attached"), getpid());
+        free(start);
+    }
+    const size_t length = strlen(own), suffix = strlen(TRACE_SUFFIX);
+    if (length > suffix && strcmp(own + length - suffix, TRACE_SUFFIX) == 0)
+        own[length - suffix] = '\0';
+
+    /* A job's folder follows the directory, which an absolute name brings with it. */
+    const char *rest = own, *start = parent;
+    if (*own == '/') {
+        rest = strrchr(own, '/') + 1;
+        own[rest - own - 1] = '\0';
+        start = *own ? own : "/.";
+    }
+    const bool is_here = !*start || strcmp(start, ".") == 0;
+    char *prefix = must_format("%s%s%s%s%s", is_here ? "" : start, is_here ? "" : "/", job_folder ?: "",
+                               job_folder ? "/" : "", rest);
+    free(parent);
+    free(own);
+    return prefix;
+}
+
+int output_claim(struct run *run, struct error *error)
+{
+    char *prefix = prefix_for(run, NULL);
+    run->trace_path = trace_folder_claim(".", prefix, error);
+    free(prefix);
+    return run->trace_path ? 0 : -1;
+}
+
+int output_attach(struct run *run, struct error *error)
+{
+    char *prefix = name ? prefix_for(run, NULL) : NULL;
+    run->trace_path = long_job_attach(prefix ? "." : folder, prefix, error);
+    free(prefix);
+    return run->trace_path ? 0 : -1;
+}
+
+/* The trace was named before the program had a pid. This puts it beside the first process's files. */
+static void follow_first_process(struct run *run)
+{
+    struct error ignored;
+    struct trace *trace = trace_open(run->trace_path, &ignored);
+    if (trace && trace->processes.count && trace->launchers.count == 1) {
+        char *claimed = prefix_for(run, NULL), *wanted = prefix_for(run, trace->processes.items);
+        if (strcmp(claimed, wanted) != 0)
+            trace_folder_move(&run->trace_path, wanted);
+        free(claimed);
+        free(wanted);
+    }
+    trace_close(trace);
+}
+
+/* --- Writing --- */
+
+/* As rocprofv3 reckons it: the size of the records in the SDK's layouts. */
+static bool is_below_minimum(const struct summary *summary)
+{
+    const uint64_t bytes =
+        summary->kernels.all.count * sizeof(rocprofiler_buffer_tracing_kernel_dispatch_record_t) +
+        summary->copies.all.count * sizeof(rocprofiler_buffer_tracing_memory_copy_record_t) +
+        summary->allocations.all.count * sizeof(rocprofiler_buffer_tracing_memory_allocation_record_t) +
+        summary->scratch.all.count * sizeof(rocprofiler_buffer_tracing_scratch_memory_record_t) +
+        summary->calls.all.count * sizeof(rocprofiler_buffer_tracing_hip_api_record_t) +
+        (summary->ranges.all.count + summary->marks.all.count) *
+            sizeof(rocprofiler_buffer_tracing_marker_api_record_t);
+    return bytes / 1024 < minimum_kilobytes;
+}
+
+static int write_files(const struct run *run, const struct summary *summary, const char *prefix,
+                       struct error *error)
+{
+    exports.folder = *prefix == '/' ? "/" : "";
+    exports.name = prefix + (*prefix == '/');
+    if (exports.formats.count && export_write(summary, &exports, error) < 0)
+        return -1;
+    if (summaries_wanted() && summaries_write(summary, prefix, error) < 0)
+        return -1;
+    return saves_config == TOGGLE_ON ? config_file_write(run, summary->trace, prefix, error) : 0;
+}
+
+/* Gives whether the files were too small to write. */
+static bool present_files(const struct run *run, const struct summary *summary, const char *prefix)
+{
+    struct error error;
+    if (is_below_minimum(summary)) {
+        remark("nothing is written to %s_*: its records are below --minimum-output-data", prefix);
+        return true;
+    }
+    if ((summary->has_records || !run->as_rocprofv3) && write_files(run, summary, prefix, &error) < 0)
+        say("%s", error.text);
+    return false;
+}
+
+/* The processes for which the name comes out the same share their files. Gives whether all were too small. */
+static bool present_each_name(const struct run *run, const struct summary *whole)
+{
+    struct intern prefixes = {0};
+    ARRAY(trace_process_list) groups = {0};
+    array_for_each(process, &whole->trace->processes) {
+        char *prefix = prefix_for(run, process);
+        trace_process_list *group =
+            must(array_reach(&groups, must_intern(&prefixes, prefix, strlen(prefix))));
+        *must(array_push(group)) = *process;
+        free(prefix);
+    }
+    bool all_too_small = true;
+    if (!groups.count) {
+        char *prefix = prefix_for(run, NULL);
+        all_too_small = present_files(run, whole, prefix);
+        free(prefix);
+    }
+    for (size_t i = 0; i < groups.count; i++) {
+        struct error error;
+        struct trace part = *whole->trace;
+        part.processes = groups.items[i];
+        struct summary *summary = groups.count > 1 ? report_read(&part, &error) : NULL;
+        if (groups.count > 1 && !summary)
+            all_too_small = !fail(&error);
+        else if (!summary || summary->has_records)
+            all_too_small &= present_files(run, summary ?: whole, intern_text(&prefixes, i));
+        summary_free(summary);
+        array_free(&groups.items[i]);
+    }
+    array_free(&groups);
+    intern_free(&prefixes);
+    return all_too_small;
+}
+
+static struct summary *read_as_asked(const struct run *run, struct trace *trace, struct error *error)
+{
+    trace->files_calls_as_hip =
+        run->as_rocprofv3 && !option_is_on("cuda-trace") && !option_is_on("opencl-trace");
+    return naming_apply(trace, error) < 0 ? NULL : report_read(trace, error);
+}
+
+static void present_records(const struct run *run)
+{
+    const bool has_files =
+        exports.formats.count || summaries_wanted() || saves_config == TOGGLE_ON || minimum_kilobytes;
+    if (quiet && !has_files)
+        return;
+    struct error error;
+    struct trace *trace = trace_open(run->trace_path, &error);
+    struct summary *summary = trace ? read_as_asked(run, trace, &error) : NULL;
+    if (!summary)
+        say("%s", error.text);
+    else if (!quiet && !run->as_rocprofv3 && !summaries_wanted())
+        report_print_brief(summary, stderr);
+    else if (!quiet)
+        array_for_each(gap, &summary->gaps.all)
+            say("%s", gap->text);
+    if (summary && has_files && present_each_name(run, summary) && minimum_kilobytes &&
+        trace->launchers.count == 1 && !trace_is_in_use(run->trace_path))
+        trace_folder_remove(run->trace_path);
+    summary_free(summary);
+    trace_close(trace);
+}
+
+void output_present(struct run *run)
+{
+    follow_first_process(run);
+    present_records(run);
+    char *path = must(strdup(run->trace_path));
+    thread_tracing_decode(run, run->as_rocprofv3 ? dirname(path) : NULL,
+                          quiet || run->as_rocprofv3 ? NULL : stderr);
+    free(path);
+}
