@@ -4,7 +4,8 @@ import errno
 from collections import Counter
 
 import pytest
-from simulated_amd import HIP_WORK, HSA_WORK, machine, starting, with_tool
+from harness import execute
+from simulated_amd import FOLDER, HIP_WORK, HSA_WORK, machine, starting, with_tool
 
 TCC_SUM = {"gfx90a": sum(range(1, 33)), "gfx942": 8 * sum(range(1, 17))}  # of event 1, for one kernel
 
@@ -107,3 +108,14 @@ def test_device_counting_sees_every_queue_of_the_program(gpu, refusal):
     before, after = map(int, starting(with_tool(variables, "counting", HSA_WORK, "crossed"), "waves 0 ="))
     # ROCr loads code with kernels of its own, on a queue that only the driver can enable.
     assert before == after and (before == 3 * 16 + 3 * 4 if refusal else before > 3 * 16 + 3 * 4)
+
+
+def test_the_v2_device_session(gpu):
+    assert execute(FOLDER / "device_sessions", env=gpu).stdout.split() == ["16", "32"]
+
+
+def test_kernels_are_not_replayed(record, gpu):
+    options = ["--pmc", "TCC_CYCLE", "TCC_BUSY", "TCC_REQ", "TCC_HIT", "TCC_MISS", "--replay-mode", "kernel"]
+    trace = record(HSA_WORK, "kernels", 2, env=gpu, options=options)
+    assert trace.calls("kernels") == {"fill": 2, "reverse": 2}
+    assert len(counts(trace)) == 10 and "replay" in trace.result.stderr

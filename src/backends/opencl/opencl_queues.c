@@ -1,5 +1,6 @@
 #include "backends/opencl/opencl_queues.h"
 
+#include "backends/agents.h"
 #include "backends/opencl/opencl_agents.h"
 #include "backends/opencl/opencl_work.h"
 #include "base/map.h"
@@ -40,12 +41,26 @@ struct queue *opencl_event_queue(cl_event event)
                                                                                 : NULL;
 }
 
+/* AMD's driver submits through ROCr, where the AMD back end sees the same work. */
+static bool is_traced_beneath(cl_device_id handle, const rocprofiler_agent_v0_t *agent)
+{
+    uint64_t hsa_agent;
+    cl_platform_id platform;
+    char name[128];
+    return agent && agent->gpu_id && agent_to_handle(agent, WAVETAP_RUNTIME_HSA, &hsa_agent) &&
+           opencl_query(clGetDeviceInfo, &platform, handle, CL_DEVICE_PLATFORM) &&
+           opencl_query(clGetPlatformInfo, &name, platform, CL_PLATFORM_NAME) &&
+           strcmp(name, "AMD Accelerated Parallel Processing") == 0;
+}
+
 static struct device *device_reach(cl_device_id handle)
 {
     for (cl_device_id parent;
          opencl_query(clGetDeviceInfo, &parent, handle, CL_DEVICE_PARENT_DEVICE) && parent;)
         handle = parent;
     const rocprofiler_agent_v0_t *agent = opencl_device_agent(&opencl_driver, handle);
+    if (is_traced_beneath(handle, agent))
+        return NULL;
 
     pthread_mutex_lock(&known.lock);
     uint64_t *slot = agent ? map_reach(&known.devices, (uintptr_t)handle) : NULL;

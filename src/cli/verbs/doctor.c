@@ -1,7 +1,10 @@
 #include "base/must.h"
 #include "base/text.h"
 #include "cli/runtime.h"
+#include "cli/self_test/self_test.h"
 #include "cli/verb.h"
+
+#include <string.h>
 
 static bool anything_broken;
 
@@ -34,7 +37,14 @@ static void examine_installation(void)
 
 static int doctor_main(const struct verb *verb, int argc, char **argv)
 {
-    word_list operands = options_parse(verb, (const struct option_spec[]){{0}}, argc, argv);
+    if (argc == 4 && strcmp(argv[1], KNOWN_WORK_ARGUMENT) == 0)
+        return self_test_do_work(argv[2], argv[3]);
+    bool self_test = false;
+    const struct option_spec options[] = {{"self-test", 0, NULL,
+                                           "Also record known work on every device, and check the counts",
+                                           .flag = &self_test},
+                                          {0}};
+    word_list operands = options_parse(verb, options, argc, argv);
     if (operands.count)
         usage_error(verb, "unexpected '%s'", operands.items[0]);
     array_free(&operands);
@@ -42,6 +52,8 @@ static int doctor_main(const struct verb *verb, int argc, char **argv)
     examine_installation();
     for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
         (*runtime)->examine();
+    if (self_test)
+        self_test_run();
     return anything_broken ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

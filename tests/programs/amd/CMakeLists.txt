@@ -43,6 +43,7 @@ target_link_libraries(hsa_client PUBLIC rocm_headers ${rocm}/lib/libhsa-runtime6
 target_link_options(hsa_client INTERFACE LINKER:--allow-shlib-undefined)
 add_dependencies(hsa_client amd-code-objects)
 add_program(hsa_work ${folder} hsa_work.c LIBRARIES hsa_client)
+add_program(device_sessions ${folder} device_sessions.c LIBRARIES hsa_client rocprofiler64)
 add_program(amd_dispatches bench ${PROJECT_SOURCE_DIR}/bench/amd/dispatches.c LIBRARIES hsa_client)
 
 list(TRANSFORM architectures PREPEND --offload-arch= OUTPUT_VARIABLE offloads)
@@ -53,7 +54,7 @@ add_program(hip_work ${folder} hip_work.o LIBRARIES ${rocm}/lib/libamdhip64.so)
 set_target_properties(hip_work PROPERTIES LINKER_LANGUAGE C)
 target_link_options(hip_work PRIVATE LINKER:--allow-shlib-undefined)
 
-add_custom_target(amd-test-programs DEPENDS hsa_work hip_work)
+add_custom_target(amd-test-programs DEPENDS hsa_work hip_work device_sessions)
 
 file(GLOB simulator CONFIGURE_DEPENDS simulator/*.c)
 add_test_library(simulated_kfd ${simulator} LIBRARIES rocm_headers wt_base)
