@@ -1,10 +1,12 @@
 """Counters on simulated AMD GPUs. simulator/registers.c says how its counts follow from the work."""
 
 import errno
+import itertools
+import re
 from collections import Counter
 
 import pytest
-from harness import execute
+from harness import PROGRAMS, execute
 from simulated_amd import FOLDER, HIP_WORK, HSA_WORK, machine, starting, with_tool
 
 TCC_SUM = {"gfx90a": sum(range(1, 33)), "gfx942": 8 * sum(range(1, 17))}  # of event 1, for one kernel
@@ -119,3 +121,19 @@ def test_kernels_are_not_replayed(record, gpu):
     trace = record(HSA_WORK, "kernels", 2, env=gpu, options=options)
     assert trace.calls("kernels") == {"fill": 2, "reverse": 2}
     assert len(counts(trace)) == 10 and "replay" in trace.result.stderr
+
+
+@pytest.mark.parametrize(
+    "scenario, options, stride",
+    [("kernels", ["--pmc", "waves"], 11), ("copies", [], 3), ("scratch", ["--att"], 3)],
+)
+def test_a_failed_allocation_spares_the_program_and_is_told(record, gpu, scenario, options, stride):
+    gpu["LD_PRELOAD"] = f"{gpu['LD_PRELOAD']}:{PROGRAMS}/libscarce_memory.so"
+    table = "copies" if scenario == "copies" else "kernels"
+    whole = record(HSA_WORK, scenario, 1, env=gpu | {"FAIL_AT": 10**9}, options=options).calls(table)
+    for number in itertools.count(1, stride):
+        trace = record(HSA_WORK, scenario, 1, env=gpu | {"FAIL_AT": number}, options=options)
+        if "failed an allocation" not in trace.result.stderr:
+            break
+        assert trace.calls(table) == whole or re.search("Missing:|Note:", trace.result.stderr), number
+    assert number > 20

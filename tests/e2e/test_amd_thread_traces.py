@@ -66,6 +66,12 @@ def test_a_whole_device(tmp_path):
     assert launches(decoded, "5")[-6:] == 3 * ["fill"] + 3 * ["reverse"]
 
 
+def test_a_full_buffer_is_delivered_and_told(tmp_path):
+    gpu = machine(tmp_path, "gfx90a", TRACE_FOLDER=tmp_path, SIMULATED_KERNEL_US=0)
+    with_tool(gpu, "thread_trace", HSA_WORK, "kernels", 16000, complaint="buffer filled")
+    assert [path.stat().st_size > 400_000 for path in tmp_path.glob("*.att")] == [True, True]
+
+
 def test_tracing_goes_on_without_aqlprofile(record, tmp_path):
     trace = record(
         HSA_WORK, "kernels", env=machine(tmp_path, "gfx90a", LD_LIBRARY_PATH=""), options=["--att"]

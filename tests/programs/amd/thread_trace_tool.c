@@ -26,8 +26,9 @@ static void on_trace(rocprofiler_agent_id_t agent, int64_t engine, void *bytes, 
 static rocprofiler_status_t configure(rocprofiler_context_id_t context,
                                       rocprofiler_thread_trace_parameter_t parameter)
 {
+    rocprofiler_thread_trace_parameter_t parameters[] = {PARAMETER(BUFFER_SIZE, 1 << 20), parameter};
     return rocprofiler_configure_device_thread_trace_service(
-        context, gpus_list().all[0]->id, &parameter, 1, on_trace,
+        context, gpus_list().all[0]->id, parameters, 2, on_trace,
         (rocprofiler_user_data_t){.ptr = getenv("TRACE_FOLDER")});
 }
 
