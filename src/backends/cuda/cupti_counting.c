@@ -1,7 +1,7 @@
 #include "backends/cuda/cupti_counting.h"
 
 #include "backends/agents.h"
-#include "backends/cuda/cupti_library.h"
+#include "backends/cuda/cupti_api.h"
 #include "backends/cuda/cupti_ranges.h"
 #include "backends/library.h"
 #include "base/clock.h"
@@ -36,23 +36,18 @@ static struct {
 static struct kernel *_Atomic ended; /* the latest first; the polling thread reports them */
 
 static struct {
-    __typeof__(cuptiActivityEnable) *enable_activity, *disable_activity;
     CUresult (*push_context)(CUcontext context), (*pop_context)(CUcontext *context), (*synchronize)(void);
 } api;
 
 static int api_bind(struct error *error)
 {
-    const struct library_function of_cupti[] = {{"cuptiActivityEnable", &api.enable_activity},
-                                                {"cuptiActivityDisable", &api.disable_activity}};
-    const struct library_function of_driver[] = {{"cuCtxPushCurrent_v2", &api.push_context},
+    const struct library_function functions[] = {{"cuCtxPushCurrent_v2", &api.push_context},
                                                  {"cuCtxPopCurrent_v2", &api.pop_context},
                                                  {"cuCtxSynchronize", &api.synchronize}};
     if (api.synchronize)
         return 0;
     void *driver = library_open((const char *[]){"libcuda.so.1", NULL}, error);
-    if (!driver || library_bind(cupti_library(error), of_cupti, COUNT_OF(of_cupti), error) < 0)
-        return -1;
-    return library_bind(driver, of_driver, COUNT_OF(of_driver), error);
+    return driver ? library_bind(driver, functions, COUNT_OF(functions), error) : -1;
 }
 
 /* The calls between these two are wavetap's own. */
@@ -106,7 +101,7 @@ static void batch_end(void)
             kernel_read(batch.kernels.items[i], profiler, i);
         kernel_end(batch.kernels.items[i], matches ? COUNTING_DONE : COUNTING_FAILED);
     }
-    api.enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     context_leave();
     if (ranges < 0)
         counting_refuse(profiler->plan->agent, error.text);
@@ -131,11 +126,11 @@ static int profiler_start(struct range_profiler *profiler, CUcontext context,
 {
     context_enter(context);
     api.synchronize(); /* so that the kernels before are traced to their end */
-    api.disable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     const bool started = (profiler->context || range_profiler_open(profiler, context, launch, error) == 0) &&
                          range_profiler_start(profiler, launch->run, error) == 0;
     if (!started)
-        api.enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     context_leave();
     return started ? 0 : -1;
 }
