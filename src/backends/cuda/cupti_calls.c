@@ -13,6 +13,7 @@
 #include "base/clock.h"
 
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/param.h>
 
 static uint8_t effects[CUPTI_DRIVER_TRACE_CBID_SIZE]; /* each an enum cuda_effect that some tool needs */
@@ -58,6 +59,17 @@ static COLD bool count_launch(struct cuda_frame *frame, const CUpti_CallbackData
     return true;
 }
 
+/* CUPTI times a large fill as it does a kernel, so one inside a batch of counted kernels would have no times.
+ * A pass of repeated work must stay one batch even so. */
+static COLD bool fill_ends_batch(const CUpti_CallbackData *call)
+{
+    enum { SMALL_FILL = 64 };
+    const cuMemsetD8Async_params *fill = call->functionParams;
+    const bool is_small =
+        !strncmp(call->functionName, "cuMemsetD8", strlen("cuMemsetD8")) && fill->N <= SMALL_FILL;
+    return !is_small && !counting_pass_is_open();
+}
+
 /* Even while no tool listens, so that work submitted in a pause is known to be nobody's. */
 static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enum cuda_effect effect)
 {
@@ -80,6 +92,8 @@ static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enu
     if (unlikely(counts_launches) && (effect == CUDA_LAUNCHES || effect == CUDA_LAUNCHES_MANY) &&
         count_launch(frame, call, effect))
         return;
+    if (unlikely(counts_launches) && effect == CUDA_FILLS && fill_ends_batch(call))
+        cuda_counting_enter(frame, call->context, false);
     submissions_add(&submission);
 }
 
