@@ -5,11 +5,15 @@
 #include "base/must.h"
 #include "base/text.h"
 #include "cli/counter_names.h"
+#include "cli/environment.h"
 #include "cli/table.h"
 #include "cli/verb.h"
 #include "formats/agent_table.h"
 
+#include <rocprofiler-sdk/pc_sampling.h>
+
 #include <ctype.h>
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -198,9 +202,66 @@ static int check_counters(const struct verb *verb, uint64_t chosen, const word_l
 
 /* --- PC sampling --- */
 
-static void print_sampling(const device_list *devices, bool in_detail)
+struct sampling {
+    device agent;
+    bool in_detail;
+    size_t able_devices;
+};
+
+static void print_configuration(const rocprofiler_pc_sampling_configuration_t *configuration)
 {
-    remark("no device here can sample program counters");
+    const bool is_power_of_two =
+        configuration->flags & ROCPROFILER_PC_SAMPLING_CONFIGURATION_FLAGS_INTERVAL_POW2;
+    print_field(DETAIL_WIDTH, "Method",
+                configuration->method == ROCPROFILER_PC_SAMPLING_METHOD_STOCHASTIC ? "stochastic"
+                                                                                   : "host_trap");
+    print_field(DETAIL_WIDTH, "Unit",
+                configuration->unit == ROCPROFILER_PC_SAMPLING_UNIT_TIME     ? "time"
+                : configuration->unit == ROCPROFILER_PC_SAMPLING_UNIT_CYCLES ? "cycles"
+                                                                             : "instructions");
+    printf("%-*s:\t%zu\n", DETAIL_WIDTH, "Min_Interval", configuration->min_interval);
+    printf("%-*s:\t%zu\n", DETAIL_WIDTH, "Max_Interval", configuration->max_interval);
+    print_field(DETAIL_WIDTH, "Flags", is_power_of_two ? "interval pow2" : "none");
+    putchar('\n');
+}
+
+static rocprofiler_status_t
+print_configurations(const rocprofiler_pc_sampling_configuration_t *configurations, size_t count,
+                     void *context)
+{
+    struct sampling *sampling = context;
+    if (!count)
+        return ROCPROFILER_STATUS_SUCCESS;
+    if (!sampling->able_devices++ && !sampling->in_detail)
+        puts("Agents supporting PC Sampling\n");
+    print_heading(SHORT_WIDTH, sampling->agent);
+    if (sampling->in_detail)
+        printf("%-*s:\n", SHORT_WIDTH, "configs");
+    for (size_t i = 0; sampling->in_detail && i < count; i++)
+        print_configuration(&configurations[i]);
+    putchar('\n');
+    return ROCPROFILER_STATUS_SUCCESS;
+}
+
+/* The samplers are part of the SDK, which gives agents the same ids as this process does. */
+static int print_sampling(const device_list *devices, bool in_detail)
+{
+    struct error error;
+    char *path = installed_library(SDK_FILE, &error);
+    void *sdk = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    if (path && !sdk)
+        error_format(&error, "%s", dlerror());
+    free(path);
+    if (!sdk)
+        return fail(&error);
+    const __typeof__(&rocprofiler_query_pc_sampling_agent_configurations) query =
+        dlsym(sdk, "rocprofiler_query_pc_sampling_agent_configurations");
+    struct sampling sampling = {.in_detail = in_detail};
+    array_for_each(agent, devices)
+        query((sampling.agent = *agent)->id, print_configurations, &sampling);
+    if (!sampling.able_devices)
+        remark("no device here can sample program counters");
+    return EXIT_SUCCESS;
 }
 
 /* --- The command --- */
@@ -227,7 +288,7 @@ static int describe(const struct request *request)
             status |= print_counters(*agent, &request->names, request->in_detail && !request->agents);
     }
     if (request->sampling && devices.count)
-        print_sampling(&devices, request->in_detail);
+        status |= print_sampling(&devices, request->in_detail);
     array_free(&devices);
     return status;
 }

@@ -7,8 +7,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define SDK_FILE "librocprofiler-sdk.so.1"
-
 #define ENTRY(name) extern const struct runtime name##_runtime;
 #include "runtimes.inc"
 #undef ENTRY

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#define SDK_FILE "librocprofiler-sdk.so.1"
 #define RECORDER_FILE "libwavetap-recorder.so"
 
 struct variable {

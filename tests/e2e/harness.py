@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WAVETAP_BUILD", ROOT / "build")).resolve()
 WAVETAP = BUILD / "bin" / "wavetap"
+ROCPROFV3 = BUILD / "bin" / "rocprofv3"
 PROGRAMS = BUILD / "tests" / "bin"
 SHARED = ROOT.parent / "shared"
 

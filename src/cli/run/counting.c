@@ -136,7 +136,7 @@ static void group_by_pass(void)
 {
     word_list oversized = {0};
     array_for_each(name, &names) {
-        size_t i = 0;
+        size_t i = thread_tracing_is_on();
         while (i < groups.count && !group_try(&groups.items[i], *name))
             i++;
         if (i < groups.count)
@@ -185,7 +185,7 @@ int counting_prepare(struct run *run, struct error *error)
         environment_set(&run->environment, SETTING_COUNTERS, "");
     if (!names.count && (words.count || turns.count))
         return error_set(error, "--pmc names no counter");
-    if (names.count && thread_tracing_is_on())
+    if (names.count && thread_tracing_is_on() && !run_goes_on(run))
         return error_set(error, "--att and --pmc would disturb each other; give them in separate runs");
     const bool chooses_kernels = names.count || thread_tracing_is_on();
     if (!chooses_kernels && selection_options_given() && run_goes_on(run))
@@ -204,6 +204,8 @@ int counting_prepare(struct run *run, struct error *error)
                     (char[]){'0' + (by_kernel ? WAVETAP_REPLAY_KERNEL : WAVETAP_REPLAY_ROTATE), '\0'});
     if (names.count)
         run->recorded |= RECORDED_KERNELS;
+    if (names.count && thread_tracing_is_on())
+        must(array_push(&groups)); /* a first run that counts nothing, for the thread trace */
     if (by_run)
         group_by_pass();
     else if (names.count)
@@ -235,7 +237,7 @@ static void set_counters(struct run *run, const word_list *group)
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
-    if (turns.count)
+    if (turns.count && group->count)
         put_turns(stream, run);
     else
         put_names(stream, group);
@@ -282,6 +284,10 @@ int counting_run_program(struct run *run, struct error *error)
         char *recorded = must_format("%u", run->recorded & RECORDED_ONLY_WHEN_RESUMED);
         environment_set(&run->environment, SETTING_RECORDED, recorded);
         free(recorded);
+        if (thread_tracing_is_on()) {
+            environment_set(&run->environment, SETTING_ATT_FOLDER, "");
+            selection_options_apply(&run->environment, error); /* without the thread trace's default */
+        }
     }
     if (done < groups.count)
         run_note(run, "run %zu of %zu failed, so the counters of the later ones are missing", done,

@@ -31,7 +31,7 @@ static const struct idle_option {
 struct option_group idle_options(void)
 {
     static struct option_spec options[COUNT_OF(idle) + 1];
-    static word_list values;
+    static word_list values[COUNT_OF(idle)];
     static enum toggle toggles[COUNT_OF(idle)];
     for (size_t i = 0; i < COUNT_OF(idle); i++)
         options[i] = (struct option_spec){idle[i].name,
@@ -39,7 +39,7 @@ struct option_group idle_options(void)
                                           idle[i].value_name,
                                           idle[i].reason,
                                           .toggle = idle[i].value_name ? NULL : &toggles[i],
-                                          .words = idle[i].value_name ? &values : NULL};
+                                          .words = idle[i].value_name ? &values[i] : NULL};
     return (struct option_group){"rocprofv3's options that have no effect here", options, true};
 }
 
@@ -56,12 +56,20 @@ static void remark_on_variables(void)
     }
 }
 
-void idle_options_remark(bool as_rocprofv3)
+bool option_is_idle(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(idle); i++)
+        if (strcmp(idle[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+void idle_options_remark(bool on_variables_too)
 {
     for (const struct idle_option *option = idle; option < idle + COUNT_OF(idle); option++) {
         if (option_is_on(option->name))
             remark("--%s has no effect: %s", option->name, option->reason);
     }
-    if (as_rocprofv3)
+    if (on_variables_too)
         remark_on_variables();
 }

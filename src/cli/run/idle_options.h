@@ -5,4 +5,6 @@
 
 struct option_group idle_options(void);
 
-void idle_options_remark(bool as_rocprofv3);
+bool option_is_idle(const char *name);
+
+void idle_options_remark(bool on_variables_too);

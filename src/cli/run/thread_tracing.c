@@ -189,6 +189,7 @@ int thread_tracing_prepare(struct run *run, struct error *error)
     environment_set(&run->environment, SETTING_ATT_COUNTERS, counters);
     free(counters);
     numbers_pass(&run->environment);
+    run->recorded |= RECORDED_KERNELS;
     const char *iterations = environment_get(&run->environment, SETTING_ITERATIONS);
     if (!iterations || !*iterations)
         environment_set(&run->environment, SETTING_ITERATIONS, "1-1");

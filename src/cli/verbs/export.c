@@ -2,6 +2,7 @@
 
 #include "base/must.h"
 #include "cli/import/import.h"
+#include "cli/naming_options.h"
 #include "cli/report/report.h"
 #include "cli/verb.h"
 
@@ -11,7 +12,7 @@ static int export_path(const char *path, const struct export_request *request)
     struct trace *trace = trace_open_any(path, &error);
     if (!trace)
         return fail(&error);
-    struct summary *summary = report_read(trace, &error);
+    struct summary *summary = naming_apply(trace, &error) < 0 ? NULL : report_read(trace, &error);
     int status;
     if (!summary || export_write(summary, request, &error) < 0) {
         status = fail(&error);
@@ -29,7 +30,7 @@ static int export_main(const struct verb *verb, int argc, char **argv)
 {
     struct export_request request = {0};
     const struct option_spec specs[] = {
-        {"output-format", 'f', "FORMAT", "Any of csv, json, otf2, pftrace (Perfetto) and rocpd (SQLite)",
+        {"output-format", 'f', "FORMAT", "Any of csv, json, otf2, pftrace (Perfetto), rocpd (SQLite), stats",
          .words = &request.formats},
         {"output-directory", 'd', "DIR", "Where to write (default: beside the trace)",
          .text = &request.folder},
@@ -41,7 +42,8 @@ static int export_main(const struct verb *verb, int argc, char **argv)
         {"max-size", 0, "SIZE", "Write pieces of at most this size, such as 500MB",
          .text = &request.max_size},
         {0}};
-    word_list operands = options_parse(verb, specs, argc, argv);
+    const struct option_group groups[] = {{"Options", specs}, naming_options(false)};
+    word_list operands = options_parse_groups(verb, groups, COUNT_OF(groups), false, argc, argv);
     /* In "-f csv TRACE", the list of formats has taken the trace. */
     if (!operands.count && request.formats.count > 1)
         *must(array_push(&operands)) = request.formats.items[--request.formats.count];
@@ -50,7 +52,7 @@ static int export_main(const struct verb *verb, int argc, char **argv)
     if (!request.formats.count)
         usage_error(verb, "choose a format, such as -f csv or -f pftrace");
     struct error error;
-    if (export_check(&request, &error) < 0)
+    if (export_check(&request, &error) < 0 || naming_check(&error) < 0)
         usage_error(verb, "%s", error.text);
 
     const int status = export_path(operands.items[0], &request);

@@ -1,6 +1,7 @@
 #include "cli/report/report.h"
 
 #include "cli/import/import.h"
+#include "cli/naming_options.h"
 #include "cli/verb.h"
 
 #include <unistd.h>
@@ -29,7 +30,7 @@ static int present(const struct study *study, struct request request, struct err
 
 static int print_report(struct trace *trace, const struct request *request, struct error *error)
 {
-    struct summary *summary = report_read(trace, error);
+    struct summary *summary = naming_apply(trace, error) < 0 ? NULL : report_read(trace, error);
     struct study *study = summary ? report_study(summary, request->step, error) : NULL;
     int status = study ? present(study, *request, error) : -1;
     if (status == 0 && summary->gaps.damage)
@@ -53,7 +54,8 @@ static int report_main(const struct verb *verb, int argc, char **argv)
         {"full-names", .help = "Do not shorten names", .flag = &request.options.full_names},
         {"brief", .help = "Print the short summary that 'run' prints", .flag = &request.options.brief},
         {0}};
-    word_list operands = options_parse(verb, specs, argc, argv);
+    const struct option_group groups[] = {{"Options", specs}, naming_options(true)};
+    word_list operands = options_parse_groups(verb, groups, COUNT_OF(groups), false, argc, argv);
     if (operands.count != 1)
         usage_error(verb, "name one trace, such as NAME.wavetap, or rocprofv3's results");
     if (!top)
@@ -64,6 +66,8 @@ static int report_main(const struct verb *verb, int argc, char **argv)
         usage_error(verb, "'%s' is no view: choose kernel, range, step, api or rank", view);
 
     struct error error;
+    if (naming_check(&error) < 0)
+        usage_error(verb, "%s", error.text);
     struct trace *trace = trace_open_any(operands.items[0], &error);
     array_free(&operands);
     if (!trace)

@@ -72,19 +72,18 @@ static int attach(struct run *run)
 static int check(struct run *run, struct error *error)
 {
     run->recorded = tracing_options_recorded(run->as_rocprofv3);
-    if (launch_check(error) < 0 || output_check(run, error) < 0 || long_job_check(run, error) < 0 ||
-        periods_check(run, error) < 0 || launch_preload(&run->environment, error) < 0 ||
-        counting_prepare(run, error) < 0 || thread_tracing_prepare(run, error) < 0)
+    if (output_check(run, error) < 0 || long_job_check(run, error) < 0 || periods_check(run, error) < 0 ||
+        launch_preload(&run->environment, error) < 0 || counting_prepare(run, error) < 0 ||
+        thread_tracing_prepare(run, error) < 0)
         return -1;
-    if (!(run->recorded & ~(RECORDED_ONLY_WHEN_RESUMED | RECORDED_AS_OWNER_SAYS)) && !long_job_attaches() &&
-        !thread_tracing_is_on()) {
+    if (!(run->recorded & ~(RECORDED_ONLY_WHEN_RESUMED | RECORDED_AS_OWNER_SAYS)) && !long_job_attaches()) {
         if (output_wants_statistics())
             return error_set(error,
                              "statistics and summaries need something to trace, such as --kernel-trace");
         remark("nothing will be traced; choose something, such as --kernel-trace or --runtime-trace");
     }
     tracing_options_remark();
-    idle_options_remark(run->as_rocprofv3);
+    idle_options_remark(run->as_rocprofv3 && !is_a_job());
     return rank_is_chosen(error);
 }
 
@@ -124,6 +123,9 @@ static int run_main(const struct verb *verb, int argc, char **argv)
     };
     struct run run = {.command = options_parse_groups(verb, groups, COUNT_OF(groups), true, argc, argv),
                       .as_rocprofv3 = verb->is_command};
+    struct error error;
+    if (launch_check(&error) < 0)
+        usage_error(verb, "%s", error.text);
     int status = launch_answer_questions(&run);
     if (status < 0 && !run.command.count && !long_job_attaches())
         usage_error(verb, "name the program to run, after --");

@@ -28,7 +28,7 @@ void thread_traces_read_settings(void)
 {
     const char *path = getenv(SETTING_ATT_FOLDER), *names = getenv(SETTING_ATT_COUNTERS);
     char *rest = getenv(SETTING_ATT_NUMBERS);
-    if (!path || !names || !rest)
+    if (!path || !*path || !names || !rest)
         return;
     for (size_t i = 0; i < ATT_SETTING_COUNT; i++)
         numbers[i] = strtoull(rest, &rest, 10);

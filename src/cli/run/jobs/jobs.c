@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/must.h"
+#include "cli/run/idle_options.h"
 #include "cli/run/jobs/job_file.h"
 #include "cli/run/program.h"
 #include "cli/verb.h"
@@ -33,6 +34,11 @@ static bool repeats_counters(void)
     array_for_each(use, &options_used)
         count += is_use_of(use, "pmc");
     return count > 1 && !input_path && !option_is_on("replay-mode");
+}
+
+bool is_a_job(void)
+{
+    return stage;
 }
 
 bool jobs_wanted(void)
@@ -172,7 +178,7 @@ static void begin_words(const struct plan *plan, word_list *words)
     add_word(words, "%s", plan->run->as_rocprofv3 ? "--job-origin=" : "run");
     add_word(words, "--job-stage=check");
     array_for_each(use, &options_used)
-        if (!is_use_of(use, "input") && !is_use_of(use, "list-avail") &&
+        if (!option_is_idle(use->option->name) && !is_use_of(use, "input") && !is_use_of(use, "list-avail") &&
             (input_path || !is_use_of(use, "pmc")))
             add_option(words, use->option, &use->values);
 }
@@ -205,7 +211,7 @@ static int plan_file(struct plan *plan, command_list *commands, struct error *er
     return 0;
 }
 
-static int plan_passes(const struct plan *plan, command_list *commands)
+static void plan_passes(const struct plan *plan, command_list *commands)
 {
     array_for_each(use, &options_used) {
         if (!is_use_of(use, "pmc"))
@@ -216,7 +222,6 @@ static int plan_passes(const struct plan *plan, command_list *commands)
         add_word(words, "--job-folder=pass_%zu", commands->count);
         end_words(plan, words);
     }
-    return 0;
 }
 
 /* --- Running --- */
@@ -240,6 +245,7 @@ static int run_each(command_list *commands, bool only_checks, struct error *erro
 static int run_commands(const struct run *run, command_list *commands)
 {
     struct error error;
+    idle_options_remark(run->as_rocprofv3);
     int status = run_each(commands, true, &error);
     const bool checked = status == 0;
     if (checked)
@@ -257,7 +263,9 @@ int jobs_run(const struct run *run, const struct option_group *groups, size_t gr
     command_list commands = {0};
     struct error error;
     int status = EXIT_USAGE;
-    if ((input_path ? plan_file(&plan, &commands, &error) : plan_passes(&plan, &commands)) < 0)
+    if (!input_path)
+        plan_passes(&plan, &commands);
+    if (input_path && plan_file(&plan, &commands, &error) < 0)
         fail(&error);
     else
         status = run_commands(run, &commands);

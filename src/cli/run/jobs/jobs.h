@@ -12,8 +12,11 @@ bool jobs_wanted(void);
 /* Checks them all, and then runs them in order until one fails. Gives the exit status. */
 int jobs_run(const struct run *run, const struct option_group *groups, size_t group_count);
 
-/* Whether this is a job that is only being checked. Call it once the checks have passed. */
-bool job_end_checks(void);
+/* The rest is for the command that is itself a job. It is started twice: to be checked, and to run. */
 
-/* Silences what a job has already said while it was checked. Call it before the checks. */
+bool is_a_job(void);
+
+/* In between these, a job that has been checked before makes no remarks. The second gives whether checking
+ * was all that it was started for. */
 void job_begin_checks(void);
+bool job_end_checks(void);
