@@ -1,6 +1,7 @@
 """Input files in text, JSON and YAML, as people write and save them."""
 
 import json
+import random
 import re
 
 import pytest
@@ -76,6 +77,7 @@ def test_however_it_is_saved_it_means_the_same(name, text, saving):
         ("a.yaml", "jobs:\n-\tpmc: task_clock page_faults\n\tkernel-trace: yes\n- {pmc: minor_faults}"),
         ("a.yaml", "base: &b {pmc: minor_faults}\njobs:\n- <<: *b\n  pmc: task_clock,page_faults\n- <<: *b"),
         ("a.yaml", "- pmc: [task_clock, page_faults]\n  output_file:\n---\njobs: {pmc: minor_faults}"),
+        ("a.json", JSON.replace("[\n", "[\n  // note: [a]\n")),
         ("a.json", '{"jobs":[{"pmc":["task_clock","page_faults",],},{"pmc":"minor_faults","stats":null}]}'),
     ],
 )
@@ -177,6 +179,23 @@ def test_groups_of_counters_take_turns():
 def test_a_failing_job_ends_the_run(command, status):
     result = run("a.txt", TEXT, "--", "sh", "-c", "echo ran; exit 7", command=command, status=status)
     assert result.stdout == "ran\n" and "job 1 of 2 failed" in result.stderr
+
+
+def test_every_job_has_the_signal_actions_that_the_command_had():
+    show = ["grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"]
+    assert run("a.txt", TEXT, "--", *show).stdout == 2 * execute(*show).stdout
+
+
+@pytest.mark.parametrize("name, text", [("a.txt", TEXT), ("a.yaml", YAML), ("a.json", JSON)], ids=range(3))
+def test_a_spoilt_file_is_read_or_refused(name, text):
+    chance = random.Random(7)
+    for _ in range(40):
+        spoilt = bytearray(text.encode())
+        for _ in range(3):
+            place = chance.randrange(len(spoilt))
+            spoilt[place : place + chance.randrange(4)] = [chance.choice(b"\n\t -:,[]{}\"'#&*<\\\xff")]
+        result = run(name, bytes(spoilt), "--echo", "--", "true", status=None)
+        assert result.returncode == 0 or (result.returncode == 2 and name in result.stderr), bytes(spoilt)
 
 
 # For each run of the program, how many counters the file gives it. A thread trace has a run to itself.

@@ -91,13 +91,14 @@ def test_with_nothing_to_trace_the_program_still_runs(tmp_path):
 @both_names
 def test_keys_in_names(tmp_path, command):
     keys = (
-        "%hostname% {hostname} %h %ppid% %pgid% %psid% %job% %j %rank% %r %size% {size} %s %nid% %tag% %args% "
-        "%argt% %arg2% %arg9% %env{A}% $ENV{A} %ENV{B}% %q{A} %env{UNSET}% %launch_date% %other% {x} 100%"
+        "%hostname% {hostname} %h %ppid% %pgid% %psid% %job% %j %rank% %r %size% {size} %s %nid% %tag% "
+        "%args% %argt% %arg2% %arg9% %env{A}% $ENV{A} %ENV{B}% %q{A} %env{UNSET}% "
+        "%launch_date% %other% {x} 100%"
     )
     host, year = socket.gethostname(), time.strftime("%Y")
     values = (
-        f"{host} {host} {host} {os.getpid()} {os.getpgrp()} {os.getsid(0)} 77 77 2 2 4 4 4 2 sdk_script mark_a_b "
-        f"sdk_script_mark_a_b a_b  one one r2 one  {year} %other% {{x}} 100%"
+        f"{host} {host} {host} {os.getpid()} {os.getpgrp()} {os.getsid(0)} 77 77 2 2 4 4 4 2 "
+        f"sdk_script mark_a_b sdk_script_mark_a_b a_b  one one r2 one  {year} %other% {{x}} 100%"
     )
     variables = {"A": "one", "B": "r%rank%", "SLURM_JOB_ID": 77, "ROCPROF_DATE_FORMAT": "%Y"}
     variables |= {"OMPI_COMM_WORLD_RANK": 2, "OMPI_COMM_WORLD_SIZE": 4}

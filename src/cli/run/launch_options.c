@@ -87,6 +87,9 @@ int launch_load_kokkos_hooks(struct environment *environment, struct error *erro
     if (other && *other && strcmp(other, path) != 0)
         remark("--kokkos-trace takes the place of %s, since Kokkos loads only one tool", other);
     environment_set(environment, KOKKOS_VARIABLE, path);
+    /* Old releases read only this; new ones warn of it, and stop if the two differ. */
+    if (getenv("KOKKOS_PROFILE_LIBRARY"))
+        environment_set(environment, "KOKKOS_PROFILE_LIBRARY", path);
     free(path);
     return 0;
 }

@@ -103,6 +103,27 @@ static bool should_pass_on(const siginfo_t *signal, pid_t child)
     return signal->si_signo != SIGCHLD && signal->si_pid != child;
 }
 
+/* Children must be waited for, and a closed pipe or a full quota must not change the status that we pass on.
+ * Every run of the program gets the actions that we ourselves were started with. */
+static struct changed_action {
+    int number;
+    sighandler_t ours, inherited;
+} changed_actions[] = {{SIGCHLD, SIG_DFL}, {SIGPIPE, SIG_IGN}, {SIGXFSZ, SIG_IGN}};
+
+static void change_actions(void)
+{
+    static bool changed;
+    for (size_t i = 0; !changed && i < COUNT_OF(changed_actions); i++)
+        changed_actions[i].inherited = signal(changed_actions[i].number, changed_actions[i].ours);
+    changed = true;
+}
+
+static void restore_actions(void)
+{
+    for (size_t i = 0; i < COUNT_OF(changed_actions); i++)
+        signal(changed_actions[i].number, changed_actions[i].inherited);
+}
+
 int program_run(const char *path, char **argv, const struct environment *environment, struct error *error)
 {
     static const int awaited_signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
@@ -112,20 +133,17 @@ int program_run(const char *path, char **argv, const struct environment *environ
     for (size_t i = 0; i < COUNT_OF(awaited_signals); i++)
         sigaddset(&awaited, awaited_signals[i]);
     sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
-    const sighandler_t inherited_child_action = signal(SIGCHLD, SIG_DFL);
+    change_actions();
 
     const pid_t child = fork();
     if (child < 0)
         return error_set_errno(error, "cannot start %s", path);
     if (child == 0) {
-        signal(SIGCHLD, inherited_child_action);
+        restore_actions();
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         program_become(path, argv, environment);
     }
 
-    /* A closed pipe or a full quota must not change the status that we pass on. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     int status = 0;
     siginfo_t received;
     while (waitpid(child, &status, WNOHANG) == 0) {

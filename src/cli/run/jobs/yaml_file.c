@@ -48,7 +48,7 @@ static int step_into(struct reader *reader, const yaml_node_t *node, int depth)
 {
     reader->steps += 1 + strlen(text_of(node));
     if (depth > MAX_DEPTH || reader->steps > MOST_STEPS)
-        return refuse(reader, node, "lists or aliases are nested too deeply");
+        return refuse(reader, node, "there are too many keys, or lists or aliases are nested too deeply");
     return 0;
 }
 
@@ -169,14 +169,16 @@ static int read_document(yaml_document_t *document, void *context)
     return 0;
 }
 
-/* YAML forbids tabs in indentation, and editors put them there all the same. */
-static char *expand_tabs(const char *text, int width, size_t *size)
+/* YAML forbids tabs in indentation, and editors put them there all the same. Also turns a line of JSON's
+ * unofficial comments into one of YAML's. */
+static char *make_strict(const char *text, bool is_json, int width, size_t *size)
 {
     char *expanded;
     FILE *stream = must(open_memstream(&expanded, size));
     for (int column = 0; *text; text++) { /* -1 after the indentation */
         const int spaces = *text == '\t' && column >= 0 ? width - column % width : 0;
-        fprintf(stream, "%*c", spaces, spaces ? ' ' : *text);
+        const bool starts_comment = column >= 0 && strncmp(text, "//", 2) == 0 && is_json;
+        fprintf(stream, "%*c", spaces, spaces ? ' ' : starts_comment ? '#' : *text);
         column = *text == '\n' ? 0 : column >= 0 && strchr(" \t-", *text) ? column + (spaces ?: 1) : -1;
     }
     fclose(stream);
@@ -190,7 +192,7 @@ int job_file_read_yaml(struct job_file *file, const char *text, bool is_json, st
     int status = -1;
     for (size_t i = 0; status < 0 && i < (strchr(text, '\t') ? COUNT_OF(tab_widths) : 1); i++) {
         size_t size;
-        char *expanded = expand_tabs(text, tab_widths[i], &size);
+        char *expanded = make_strict(text, is_json, tab_widths[i], &size);
         job_file_free(file);
         struct reader reader = {file, .error = error};
         status = yaml_for_each_document(expanded, size, file->path, read_document, &reader, error);
