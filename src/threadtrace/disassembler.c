@@ -29,6 +29,7 @@ enum { OLDEST_LLVM = 14, NEWEST_LLVM = 26, LONGEST_INSTRUCTION = 32 };
 struct att_disassembler {
     uint64_t comgr_handle; /* 0 if LLVM does the work */
     void *llvm_context;
+    bool has_sdwa;
     const char *bytes;
     size_t size;
     char text[512];
@@ -152,8 +153,10 @@ struct att_disassembler *att_disassembler_create(unsigned number, struct error *
         return NULL;
     }
     struct att_disassembler *disassembler = calloc(1, sizeof *disassembler);
-    if (disassembler && (comgr_start(disassembler, machine) || llvm_start(disassembler, machine)))
+    if (disassembler && (comgr_start(disassembler, machine) || llvm_start(disassembler, machine))) {
+        disassembler->has_sdwa = strncmp(machine->name, "gfx9", strlen("gfx9")) == 0;
         return disassembler;
+    }
     error_format(error, "cannot disassemble %s: install a ROCm whose comgr knows it, or LLVM %u or later",
                  machine->name, machine->first_llvm);
     free(disassembler);
@@ -169,6 +172,22 @@ void att_disassembler_free(struct att_disassembler *disassembler)
     free(disassembler);
 }
 
+/* gfx9's sub-dword (SDWA) instructions select a part of each operand. LLVM, and so comgr, decodes the
+ * reserved selections too, and then crashes in printing them. */
+static bool sdwa_is_reserved(const void *bytes, size_t size)
+{
+    enum { SDWA_SOURCE = 0xf9, COMPARISON = 0x3e, RESERVED_PART = 7, RESERVED_FILL = 3 };
+    uint32_t words[2] = {0};
+    memcpy(words, bytes, MIN(size, sizeof words));
+    if (words[0] >> 31 || (words[0] & 0x1ff) != SDWA_SOURCE)
+        return false;
+    const unsigned result = words[1] >> 8 & 7, fill = words[1] >> 11 & 3;
+    const unsigned first = words[1] >> 16 & 7, second = words[1] >> 24 & 7;
+    const bool selects_result = words[0] >> 25 != COMPARISON; /* which keeps a register's number there */
+    return first == RESERVED_PART || second == RESERVED_PART ||
+           (selects_result && (result == RESERVED_PART || fill == RESERVED_FILL));
+}
+
 size_t att_disassemble(struct att_disassembler *disassembler, const void *bytes, size_t size,
                        const char **text)
 {
@@ -177,6 +196,8 @@ size_t att_disassemble(struct att_disassembler *disassembler, const void *bytes,
     disassembler->bytes = bytes;
     disassembler->size = size = MIN(size, LONGEST_INSTRUCTION);
     *line = '\0';
+    if (disassembler->has_sdwa && sdwa_is_reserved(bytes, size))
+        return 0;
     if (disassembler->llvm_context)
         taken = llvm.disassemble(disassembler->llvm_context, bytes, size, 0, line, sizeof disassembler->text);
     else if (comgr.disassemble(disassembler->comgr_handle, 0, disassembler, &taken) != 0)

@@ -9,6 +9,7 @@
 struct reader {
     struct att_stream *stream;
     bool gfx12, saw_ready;
+    bool omits_tokens;       /* so a wave may run instructions and leave no sign of them */
     struct att_place traced; /* its slot means nothing */
     struct att_slot *slots;
     uint64_t latest_real_time;
@@ -226,15 +227,14 @@ static void read_wave_start(struct reader *reader, uint64_t token, int64_t time)
 }
 
 /* A wave without tokens ran only s_endpgm, or else instructions are not being traced. Its code tells which.
- * Failing that, waves that report being ready, which they do in either mode, show that there was more to run.
- */
+ * Failing that, gfx12's header says if tokens are left out; and waves that report being ready, which they do
+ * in either mode, show that there was more to run. */
 static bool wave_only_ended(const struct reader *reader, const struct att_slot *slot)
 {
     const struct att_stream *stream = reader->stream;
     const struct att_line *first =
         stream->program ? att_program_line(stream->program, slot->wave.entry, stream->generation) : NULL;
-
-    return first ? strcmp(first->text, "s_endpgm") == 0 : !reader->saw_ready;
+    return first ? strcmp(first->text, "s_endpgm") == 0 : !reader->omits_tokens && !reader->saw_ready;
 }
 
 static void read_wave_end(struct reader *reader, uint64_t token, int64_t time)
@@ -346,6 +346,7 @@ void att_read_rdna(struct att_stream *stream)
     struct reader reader = {
         .stream = stream,
         .gfx12 = stream->generation == 12,
+        .omits_tokens = stream->generation == 12 && att_bits(header, 37, 4),
         .traced = {att_bits(header, 19, 1) << 7 | att_bits(header, 15, 3), att_bits(header, 13, 2)}};
     reader.slots = att_stream_slot(stream, reader.traced.simd, 0);
     rdna_format_build(&reader.format, stream->generation, header);

@@ -31,6 +31,11 @@ def test_each_kernels_first_launch_is_traced_and_decoded(record, tmp_path):
     (code,) = folder.glob("*_gfx942_code_object_id_1.out")
     assert code.read_bytes() == (FOLDER / "kernels-gfx942.hsaco").read_bytes()
     assert [launches(each, "31") for each in sorted(folder.glob("ui_output_*"))] == [["fill"], ["reverse"]]
+    assert (
+        trace.result.stderr.count("traced waves")
+        == wavetap("decode", trace.path).stdout.count("traced waves")
+        == 2
+    )
     assert trace.calls("kernels") == {"fill": 3, "reverse": 3} and trace.report()["complete"]
 
 

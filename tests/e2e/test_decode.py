@@ -1,6 +1,7 @@
 """`wavetap decode` and the SDK's decoder, on traces written here for kernels that clang compiles."""
 
 import json
+import os
 import random
 import re
 import shutil
@@ -8,8 +9,8 @@ from ctypes.util import find_library
 from dataclasses import dataclass
 
 import pytest
-from harness import PROGRAMS, execute, read_csv, wavetap
-from thread_traces import LOAD_ADDRESS, Gfx9, Rdna, assemble, capture, clang, load, tokens_for, waves_of
+from harness import PROGRAMS, WAVETAP, execute, read_csv, wavetap
+from thread_traces import LOAD_ADDRESS, Gfx9, Rdna, assemble, capture, clang, load, tokens_for, tool, waves_of
 from timelines import Timeline
 
 TRACE, OUTPUT = "7_1_shader_engine_0_1.att", "ui_output_agent_1_dispatch_1"
@@ -32,6 +33,8 @@ kernel void smooth(global float *data, int count) {
     data[lane] = sum;
 }
 """
+# Its register's number would be a reserved selection in any other SDWA instruction.
+COMPARISON = "v_cmp_eq_u32_sdwa s[24:25], v0, v1 src0_sel:BYTE_0 src1_sel:DWORD"
 KINDS = {
     "s_delay_alu|s_wait_alu": None,
     "s_barrier_wait|s_wait|s_nop|s_clause|s_set_inst": "immediate",
@@ -165,6 +168,9 @@ def test_code_that_the_trace_does_not_announce_can_be_placed(tmp_path):
     assert "no address" in wavetap("decode", tmp_path).stderr
     assert wavetap("decode", tmp_path, "--code-object", f"{code}@{LOAD_ADDRESS:#x}").stderr == ""
     assert_followed(tmp_path / "decoded" / OUTPUT, ran)
+    first = load(tmp_path / "decoded" / OUTPUT / "code.json")
+    wavetap("decode", tmp_path, "--code-object", f"{code}@{LOAD_ADDRESS:#x}")
+    assert load(tmp_path / "decoded" / OUTPUT / "code.json") == first
     assert "is not FILE@ADDRESS" in wavetap("decode", tmp_path, "--code-object", code, status=1).stderr
 
 
@@ -187,16 +193,40 @@ def test_a_gpu_that_the_disassembler_lacks(tmp_path):
     assert load(ours / "code.json") == load(theirs / "code.json")
 
 
-def test_bytes_that_crash_the_disassembler(tmp_path):
-    (tmp_path / "junk").write_bytes(random.Random(1).randbytes(1 << 20))
-    text = f'.globl k\nk: .incbin "{tmp_path}/junk"'
-    assemble("gfx942", text, tmp_path / "7_gfx942_code_object_id_3.out", "-Ttext=0x10000")
+def record_junk(folder):
+    """A kernel that ends at once. After it come a sound comparison, reserved SDWA selections and noise."""
+    (folder / "junk").write_bytes(random.Random(1).randbytes(1 << 19))
+    reserved = [f".long 0x020000f9, {0x06060600 | bits}" for bits in (7 << 8, 3 << 11, 7 << 16, 7 << 24)]
+    lines = [".globl k", "k: s_endpgm", COMPARISON, *reserved, f'.incbin "{folder}/junk"']
+    code = assemble("gfx942", "\n".join(lines), folder / "7_gfx942_code_object_id_3.out", "-Ttext=0x10000")
     tokens = Gfx9()
     tokens.announce(3, LOAD_ADDRESS, 1 << 24)
     tokens.launch(LOAD_ADDRESS + 0x10000)
     tokens.end()
-    (tmp_path / TRACE).write_bytes(tokens.bytes())
-    result = wavetap("decode", tmp_path, env={"WAVETAP_DISASSEMBLER": "libLLVM.so.19.1"})
+    (folder / TRACE).write_bytes(tokens.bytes())
+    return code
+
+
+def test_bytes_that_are_no_instructions(tmp_path, monkeypatch):
+    monkeypatch.setenv("WAVETAP_DISASSEMBLER", "libLLVM.so.19.1")
+    code = record_junk(tmp_path)
+    assert wavetap("decode", tmp_path).stderr == ""
+    texts = [row[0] for row in load(tmp_path / "decoded" / OUTPUT / "code.json")["code"]]
+    assert texts[1:3] == ["s_endpgm", COMPARISON] and texts.count(".long 0x020000f9") == 4
+    (instruction,) = sdk_records(tmp_path / TRACE, 3, LOAD_ADDRESS, code)("instruction")
+    assert instruction[4:] == [3, 0x10000]
+
+
+def test_the_command_outlives_a_disassembler_that_crashes(tmp_path):
+    source, library = tmp_path / "comgr.c", tmp_path / "comgr.so"
+    source.write_text(
+        "int amd_comgr_create_disassembly_info(void) { return 0; }\n"
+        "int amd_comgr_destroy_disassembly_info(void) { return 0; }\n"
+        "int amd_comgr_disassemble_instruction(void) { __builtin_trap(); }\n"
+    )
+    execute(tool("cc"), "-shared", source, "-o", library)
+    record_junk(tmp_path)
+    result = wavetap("decode", tmp_path, env={"WAVETAP_DISASSEMBLER": library})
     assert "the disassembler crashes on k" in result.stderr and waves_of(tmp_path / "decoded" / OUTPUT)
 
 
@@ -286,6 +316,26 @@ def test_processes_with_the_same_dispatch_numbers_stay_apart(tmp_path):
         assert len(wave["instructions"]) == process + 1
 
 
+@pytest.mark.parametrize("name", [TRACE, "renamed.att"])
+def test_each_run_in_a_folder_gets_its_own_listing(name, tmp_path):
+    texts = {"": "v_nop", "a": "v_mov_b32 v0, 1", "ab": "v_mov_b32 v0, 2"}
+    for run, text in texts.items():
+        (tmp_path / run).mkdir(exist_ok=True)
+        (tmp_path / run / name).write_bytes(short_trace())
+        listed(tmp_path / run, text, "s_endpgm")
+    assert wavetap("decode", tmp_path).stderr == ""
+    decoded = [load(file)["code"][1][0] for file in (tmp_path / "decoded").rglob("code.json")]
+    assert sorted(decoded) == sorted(texts.values())
+
+
+def test_pipes_are_not_waited_for(tmp_path):
+    (tmp_path / TRACE).write_bytes(short_trace())
+    (tmp_path / OUTPUT).mkdir()
+    for name in "7_gfx942_code_object_id_3.out", f"{OUTPUT}/code.json":
+        os.mkfifo(tmp_path / name)
+    assert "code is missing" in wavetap("decode", tmp_path).stderr
+
+
 def test_decoding_again_leaves_nothing_stale(tmp_path):
     other = tmp_path / "7_1_shader_engine_1_1.att"
     for path in tmp_path / TRACE, other:
@@ -322,9 +372,12 @@ def test_other_bad_input_gets_one_line(tmp_path):
     assert "holds no thread traces" in complaint(tmp_path)
     assert "No such file" in complaint(tmp_path / "absent")
     assert "no format" in complaint(tmp_path, "-f", "otf2", status=2)
+    assert "at least 1" in complaint(tmp_path, "--top", 0, status=2)
     (tmp_path / TRACE).write_bytes(short_trace())
     assert "name is empty" in complaint(tmp_path, "-d", "")
     assert "cannot create the folder" in complaint(tmp_path, "-d", tmp_path / TRACE / "out")
+    full = execute("sh", "-c", '"$@" >/dev/full', "sh", WAVETAP, "decode", tmp_path, status=1)
+    assert "cannot write the tables" in full.stderr
     listed(tmp_path)
     (tmp_path / OUTPUT / "code.json").write_text('{"code": [["v_nop"]]}')
     assert "row 1 lacks" in complaint(tmp_path, status=0)

@@ -114,6 +114,8 @@ def test_waves_and_issue_times_agree_with_tinygrad(name, tmp_path):
             assert sorted(issues) == sorted(
                 row[:2] for row in expected["instructions[slot,issue_time,vaddr]"]
             )
+        if not expected["instruction_tokens"]:
+            assert not waves_of(folder, engine)
 
 
 def test_amds_recorded_times_on_gfx12(tmp_path):

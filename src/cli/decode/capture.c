@@ -13,13 +13,14 @@
 
 #define NUMBER "([0-9]{1,19})"
 
-enum pattern { ROCPROF_TRACE, PLAIN_TRACE, ANY_TRACE, CODE_OBJECT, PATTERN_COUNT };
+enum pattern { ROCPROF_TRACE, PLAIN_TRACE, ANY_TRACE, CODE_OBJECT, DECODED_DISPATCH, PATTERN_COUNT };
 
 static const char *const pattern_texts[PATTERN_COUNT] = {
     [ROCPROF_TRACE] = "^(.*_)?" NUMBER "_shader_engine_" NUMBER "_" NUMBER "\\.att$",
     [PLAIN_TRACE] = "^se" NUMBER "_dispatch" NUMBER "\\.att$",
     [ANY_TRACE] = "^[^.].*\\.att$",
-    [CODE_OBJECT] = "code_object_id_" NUMBER "\\.out$"};
+    [CODE_OBJECT] = "code_object_id_" NUMBER "\\.out$",
+    [DECODED_DISPATCH] = "^ui_output_agent_" NUMBER "_dispatch_" NUMBER "$"};
 
 struct scan {
     struct capture *capture;
@@ -57,6 +58,26 @@ static void scan_add_trace(struct scan *scan, const char *folder, const char *pa
     *must(array_push(&scan->capture->traces)) = trace;
 }
 
+/* Reading one would wait for ever. */
+static bool is_pipe(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static void scan_add_listing(struct scan *scan, const char *folder)
+{
+    struct capture_listing listing = {must_format("%s/code.json", folder), .dispatch = UINT64_MAX};
+    if (scan_matches(scan, DECODED_DISPATCH)) {
+        listing.agent = scan_number(scan, 1);
+        listing.dispatch = scan_number(scan, 2);
+    }
+    if (access(listing.path, F_OK) == 0 && !is_pipe(listing.path))
+        *must(array_push(&scan->capture->listings)) = listing;
+    else
+        free(listing.path);
+}
+
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
@@ -71,12 +92,8 @@ static int scan_folder(struct scan *scan, const char *folder, bool is_top)
     for (int i = 0; i < count; i++) {
         char *path = must_format("%s/%s", folder, scan->name = entries[i]->d_name);
         if (strncmp(scan->name, "ui_output_", strlen("ui_output_")) == 0) {
-            char *listing = must_format("%s/code.json", path);
-            if (access(listing, F_OK) == 0)
-                *must(array_push(&capture->listings)) = listing;
-            else
-                free(listing);
-        } else if (scan_matches(scan, CODE_OBJECT)) {
+            scan_add_listing(scan, path);
+        } else if (scan_matches(scan, CODE_OBJECT) && !is_pipe(path)) {
             *must(array_push(&capture->code)) =
                 (struct capture_code){must(strdup(path)), scan_number(scan, 1)};
         } else if (scan->only_trace) {
@@ -112,6 +129,44 @@ static int compare_traces(const void *left, const void *right)
     return strverscmp(a->process, b->process) ?: compare_dispatches(a, b) ?: compare_numbers(a->engine, b->engine);
 }
 
+/* The process of all these traces or, given a listing, of all those beside it. NULL if there is not just one.
+ */
+static const char *sole_process(const struct capture_trace *trace, const struct capture_trace *end,
+                                const char *listing)
+{
+    const char *process = NULL;
+    for (; trace < end; trace++) {
+        const size_t folder_length = (size_t)(strrchr(trace->path, '/') + 1 - trace->path);
+        if (listing && (strncmp(listing, trace->path, folder_length) != 0 ||
+                        strchr(listing + folder_length, '/') != strrchr(listing, '/')))
+            continue;
+        if (process && strcmp(process, trace->process) != 0)
+            return NULL;
+        process = trace->process;
+    }
+    return process;
+}
+
+/* Its name narrows the choice, unless the traces were renamed, and then its place does. The traces must be in
+ * order of dispatch. */
+static const char *listing_process(const struct capture_listing *listing, const struct capture *capture)
+{
+    const struct capture_trace named = {.agent = listing->agent, .dispatch = listing->dispatch};
+    const struct capture_trace *first = capture->traces.items, *end = first + capture->traces.count;
+    const struct capture_trace *low =
+        bsearch(&named, first, capture->traces.count, sizeof named, compare_dispatches);
+    if (low) {
+        const struct capture_trace *high = low;
+        while (low > first && !compare_dispatches(low - 1, &named))
+            low--;
+        while (high < end && !compare_dispatches(high, &named))
+            high++;
+        first = low;
+        end = high;
+    }
+    return sole_process(first, end, NULL) ?: sole_process(first, end, listing->path);
+}
+
 static int traces_arrange(struct capture *capture, struct error *error)
 {
     uint64_t last_dispatch = 0;
@@ -127,6 +182,8 @@ static int traces_arrange(struct capture *capture, struct error *error)
     for (size_t i = 1; i < capture->traces.count; i++)
         capture->names_collide |= !compare_dispatches(&traces[i - 1], &traces[i]) &&
                                   strcmp(traces[i - 1].process, traces[i].process) != 0;
+    array_for_each(listing, &capture->listings)
+        listing->process = listing_process(listing, capture);
     array_sort(&capture->traces, compare_traces);
     for (size_t i = 1; i < capture->traces.count; i++)
         if (!compare_traces(&traces[i - 1], &traces[i]))
@@ -169,7 +226,7 @@ void capture_free(struct capture *capture)
     array_for_each(code, &capture->code)
         free(code->path);
     array_for_each(listing, &capture->listings)
-        free(*listing);
+        free(listing->path);
     array_free(&capture->traces);
     array_free(&capture->code);
     array_free(&capture->listings);

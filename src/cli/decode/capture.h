@@ -17,12 +17,19 @@ struct capture_code {
     uint64_t id;
 };
 
+/* The code.json of an earlier decode. */
+struct capture_listing {
+    char *path;
+    uint64_t agent, dispatch; /* the dispatch is UINT64_MAX if the folder's name does not tell */
+    const char *process;      /* that of its traces; NULL if several processes could claim it */
+};
+
 struct capture {
     char *folder;
     ARRAY(struct capture_trace) traces; /* by process, agent, dispatch and engine */
     ARRAY(struct capture_code) code;
-    ARRAY(char *) listings; /* each code.json of an earlier decode */
-    bool names_collide;     /* two processes have a dispatch with the same agent and number */
+    ARRAY(struct capture_listing) listings;
+    bool names_collide; /* two processes have a dispatch with the same agent and number */
 };
 
 /* `path` is a folder or one trace. Fails if there is no trace. Free the capture either way. */

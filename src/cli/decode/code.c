@@ -10,17 +10,19 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define LARGEST_CODE_OBJECT ((size_t)4 << 30)
 
+/* Clear of the ids that a runtime gives, which count from 1 and may be in the trace without their code. */
+enum { FIRST_PLACED_ID = 1000001 };
+
 /* The same for every object. */
 static void (*disassemble_unguarded)(struct att_code_object *object, struct att_routine *routine);
 
-/* Some bytes that are no instructions crash LLVM, so a child tries each routine first. */
+/* LLVM is not written to survive bytes that are no instructions, so a child tries each routine first. */
 static void disassemble_guarded(struct att_code_object *object, struct att_routine *routine)
 {
     const pid_t child = fork();
@@ -53,19 +55,6 @@ static struct att_code_object *object_read(const char *path, uint64_t id, struct
     return object;
 }
 
-static bool listing_belongs(const char *path, const struct capture *capture,
-                            const struct capture_trace *traces, size_t count)
-{
-    bool belongs = count == capture->traces.count;
-    for (size_t i = 0; !belongs && !capture->names_collide && i < count; i++) {
-        char *name = capture_dispatch_name(&traces[i]), *ending = must_format("/%s/code.json", name);
-        belongs = strstr(path, ending);
-        free(ending);
-        free(name);
-    }
-    return belongs;
-}
-
 /* An object that cannot be disassembled still names the kernels. */
 static bool objects_gather(struct att_program *program, struct map *readable, const struct capture *capture,
                            const struct capture_trace *trace)
@@ -92,14 +81,15 @@ static bool objects_gather(struct att_program *program, struct map *readable, co
 }
 
 bool code_gather(struct att_program *program, const struct capture *capture,
-                 const struct capture_trace *traces, size_t trace_count)
+                 const struct capture_trace *trace)
 {
     struct map readable = {0};
-    const bool sound = objects_gather(program, &readable, capture, traces);
+    const bool sound = objects_gather(program, &readable, capture, trace);
     struct listing listing = {.unwanted = &readable};
-    array_for_each(path, &capture->listings) {
+    array_for_each(file, &capture->listings) {
         struct error error;
-        if (listing_belongs(*path, capture, traces, trace_count) && listing_read(&listing, *path, &error) < 0)
+        if (file->process && strcmp(file->process, trace->process) == 0 &&
+            listing_read(&listing, file->path, &error) < 0)
             say("%s", error.text);
     }
     listing_move(&listing, program);
@@ -131,11 +121,9 @@ static int placed_add(struct att_program *program, const char *word, uint64_t id
 
 int code_add_placed(struct att_program *program, const word_list *words, struct error *error)
 {
-    uint64_t last_id = 0;
-    array_for_each(object, &program->objects)
-        last_id = MAX(last_id, (*object)->id);
+    uint64_t id = FIRST_PLACED_ID;
     array_for_each(word, words)
-        if (placed_add(program, *word, ++last_id, error) < 0)
+        if (placed_add(program, *word, id++, error) < 0)
             return -1;
     return 0;
 }

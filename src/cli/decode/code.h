@@ -5,10 +5,10 @@
 #include "cli/options.h"
 #include "threadtrace/program.h"
 
-/* From the code objects of the process whose traces these are and, for those that are absent or cannot be
+/* From the code objects of the process that made this trace and, for those that are absent or cannot be
  * disassembled, from its listings. Says what it could not use; false if that was a file's fault. */
 bool code_gather(struct att_program *program, const struct capture *capture,
-                 const struct capture_trace *traces, size_t trace_count);
+                 const struct capture_trace *trace);
 
 /* Adds each FILE@ADDRESS. */
 int code_add_placed(struct att_program *program, const word_list *words, struct error *error);

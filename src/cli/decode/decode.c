@@ -208,7 +208,7 @@ static int process_decode(struct decoding *decoding, const struct capture_trace 
                           struct error *error)
 {
     struct att_program program = ATT_PROGRAM_INITIALIZER;
-    decoding->failed |= !code_gather(&program, &decoding->capture, traces, count);
+    decoding->failed |= !code_gather(&program, &decoding->capture, traces);
     int result = code_add_placed(&program, &decoding->options->code_objects, error);
     for (size_t first = 0, end = 0; result == 0 && first < count; first = end) {
         while (end < count && traces[end].agent == traces[first].agent &&

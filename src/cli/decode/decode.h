@@ -11,13 +11,15 @@
 
 #include <stdio.h>
 
+enum { DECODE_USUAL_ROWS = 10 };
+
 /* All zeros gives the defaults. */
 struct decode_options {
     word_list counter_names; /* of the streamed counters, in order: the trace does not hold them */
     word_list code_objects;  /* FILE@ADDRESS, for traces that do not say where their code was loaded */
     bool perfetto;           /* also write a .pftrace for each dispatch */
     FILE *report;            /* where the stall tables go; NULL for nowhere */
-    uint64_t report_rows;    /* in each table; 0 for ten */
+    uint64_t report_rows;    /* in each table; 0 for the usual number */
 };
 
 /* Decodes all that it can, says on standard error what it could not, and gives an exit status.

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum { USUAL_ROWS = 10, USUAL_WIDTH = 120, MOST_KERNELS = 3 };
+enum { USUAL_WIDTH = 120, MOST_KERNELS = 3 };
 
 /* An instruction, or all those of one source line. */
 struct culprit {
@@ -160,7 +160,7 @@ static void heading_print(const struct report *report, const struct dispatch *di
 void dispatch_print_stalls(const struct dispatch *dispatch, FILE *stream)
 {
     struct report report = {stream, terminal_width(stream, USUAL_WIDTH),
-                            dispatch->options->report_rows ?: USUAL_ROWS};
+                            dispatch->options->report_rows ?: DECODE_USUAL_ROWS};
     culprit_list instructions = {0};
     uint64_t latency = 0, idle = 0;
     array_for_each(routine, &dispatch->routines) {

@@ -33,7 +33,7 @@ static char *default_output(const char *input)
 
 static int decode_main(const struct verb *verb, int argc, char **argv)
 {
-    struct decode_options options = {.report = stdout};
+    struct decode_options options = {.report = stdout, .report_rows = DECODE_USUAL_ROWS};
     word_list formats = {0}, counters = {0};
     const char *output = NULL;
     const struct option_spec specs[] = {
@@ -51,6 +51,8 @@ static int decode_main(const struct verb *verb, int argc, char **argv)
         *must(array_push(&operands)) = formats.items[--formats.count];
     if (operands.count != 1)
         usage_error(verb, "name one folder of thread traces, before any list of names");
+    if (!options.report_rows)
+        usage_error(verb, "--top must be at least 1");
     array_for_each(format, &formats) {
         if (strcasecmp(*format, "pftrace") == 0)
             options.perfetto = true;
@@ -62,7 +64,11 @@ static int decode_main(const struct verb *verb, int argc, char **argv)
         usage_error(verb, "a trace holds at most %d counters", ATT_COUNTER_BANKS * ATT_BANK_SIZE);
 
     char *beside = default_output(operands.items[0]);
-    const int status = decode_folder(operands.items[0], output ?: beside, &options);
+    int status = decode_folder(operands.items[0], output ?: beside, &options);
+    if (ferror(stdout)) {
+        say("cannot write the tables of stalls");
+        status = EXIT_FAILURE;
+    }
     free(beside);
     array_free(&operands);
     array_free(&formats);
