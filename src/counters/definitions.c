@@ -24,13 +24,6 @@ struct walker {
     yaml_document_t *document;
 };
 
-#define for_each_item(item, node)                                          \
-    for (const yaml_node_item_t *item = (node)->data.sequence.items.start; \
-         item < (node)->data.sequence.items.top; item++)
-#define for_each_pair(pair, node)                                         \
-    for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start; \
-         pair < (node)->data.mapping.pairs.top; pair++)
-
 PRINTF_LIKE(3)
 static int refuse(const struct walker *walker, const yaml_node_t *node, const char *format, ...)
 {

@@ -83,6 +83,11 @@ def test_too_little_output_leaves_nothing(tmp_path, command):
     assert not list(tmp_path.iterdir()) and "below --minimum-output-data" in result.stderr
 
 
+def test_a_killed_program_still_gets_its_files():
+    rocprofv3("--marker-trace", *CSV, "--", "sh", "-c", f"{SCRIPT} mark; kill -KILL $$", status=-9)
+    assert counts("out_marker_api_trace.csv", "Function") == {"mark": 1}
+
+
 def test_with_nothing_to_trace_the_program_still_runs(tmp_path):
     result = rocprofv3("--", "sh", "-c", "exit 3", status=3)
     assert "nothing will be traced" in result.stderr and not files(tmp_path)

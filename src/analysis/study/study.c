@@ -184,7 +184,7 @@ static struct symbol_note *note_symbols(const struct study *study, const struct 
     struct symbol_note *notes = must(calloc(process->symbols.all.count, sizeof *notes));
     array_for_each(symbol, &process->symbols.all) {
         struct symbol_note *note = &notes[symbol->index];
-        char *name = kernel_demangle(symbol->name);
+        char *name = kernel_shown_name(symbol);
         note->kernel = intern_find(&study->kernel_names, name, strlen(name));
         free(name);
         const struct statistics *time =

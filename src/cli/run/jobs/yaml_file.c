@@ -15,12 +15,6 @@ struct reader {
 };
 
 #define refuse(reader, node, ...) job_file_error((reader)->file, line_of(node), (reader)->error, __VA_ARGS__)
-#define for_each_item(item, node)                                          \
-    for (const yaml_node_item_t *item = (node)->data.sequence.items.start; \
-         item < (node)->data.sequence.items.top; item++)
-#define for_each_pair(pair, node)                                         \
-    for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start; \
-         pair < (node)->data.mapping.pairs.top; pair++)
 
 static const yaml_node_t *node_at(const struct reader *reader, int index)
 {
