@@ -54,7 +54,8 @@ static void note_exchange(struct study *study, struct role role, struct interval
         rank->first_exchange_ns = time.end - time.start;
     }
     rank->exchange_ns += time.end - time.start;
-    if (role.kind == MEETING && !study->process->dropped)
+    if (role.kind == MEETING && !study->process->dropped &&
+        !study->process->is_trimmed) /* or they are misnumbered */
         meetings_add(&study->meetings, role.series, time.start, time.end);
 }
 

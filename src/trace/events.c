@@ -116,29 +116,57 @@ static int compare_unfinished(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
-               struct error *error)
-{
-    if (process->unreadable)
-        return 0;
-    struct log_file *file = log_file_open(process->path, NULL, error);
-    if (!file)
-        return -1;
+struct trace_cursor {
+    struct trace *trace;
+    struct trace_process *process;
+    struct log_file *file; /* NULL for an unreadable log */
+    uint64_t scanned_before;
+    struct scan scan;
+};
 
-    struct scan scan = {visitor, trace->window, &process->renamed, .last_time = process->end,
-                        (uint64_t)process->clock_shift};
-    const uint64_t scanned_before = trace->scanned_bytes;
-    if (process->is_trimmed && visitor->range)
-        resume_ranges(&scan, process->path);
-    while (!scan.out_of_memory && log_file_next(file, CHUNK_OF_EVENTS)) {
-        file->chunks_bad += !scan_chunk(&scan, file);
-        trace->scanned_bytes = scanned_before + (uint64_t)file->position;
-        if (visitor->progress)
-            visitor->progress(visitor->context);
+struct trace_cursor *trace_cursor_open(struct trace *trace, struct trace_process *process,
+                                       const struct trace_visitor *visitor, struct error *error)
+{
+    struct trace_cursor *cursor = malloc(sizeof *cursor);
+    if (!cursor) {
+        error_format(error, "out of memory");
+        return NULL;
     }
-    trace->scanned_bytes = scanned_before + (uint64_t)file->size;
-    process->damaged_chunks = process->damaged_definition_chunks + log_file_missing(file);
-    log_file_close(file);
+    const struct scan scan = {visitor, trace->window, &process->renamed, .last_time = process->end,
+                              (uint64_t)process->clock_shift};
+    *cursor = (struct trace_cursor){trace, process, NULL, trace->scanned_bytes, scan};
+    if (!process->unreadable && !(cursor->file = log_file_open(process->path, NULL, error))) {
+        free(cursor);
+        return NULL;
+    }
+    if (process->is_trimmed && visitor->range)
+        resume_ranges(&cursor->scan, process->path);
+    return cursor;
+}
+
+bool trace_cursor_step(struct trace_cursor *cursor)
+{
+    struct log_file *file = cursor->file;
+    const struct trace_visitor *visitor = cursor->scan.visitor;
+    if (!file || cursor->scan.out_of_memory || !log_file_next(file, CHUNK_OF_EVENTS))
+        return false;
+    file->chunks_bad += !scan_chunk(&cursor->scan, file);
+    cursor->trace->scanned_bytes = cursor->scanned_before + (uint64_t)file->position;
+    if (visitor->progress)
+        visitor->progress(visitor->context);
+    return true;
+}
+
+int trace_cursor_close(struct trace_cursor *cursor, struct error *error)
+{
+    struct scan scan = cursor->scan;
+    if (cursor->file) {
+        struct trace_process *process = cursor->process;
+        cursor->trace->scanned_bytes = cursor->scanned_before + (uint64_t)cursor->file->size;
+        process->damaged_chunks = process->damaged_definition_chunks + log_file_missing(cursor->file);
+        log_file_close(cursor->file);
+    }
+    free(cursor);
 
     array_sort(&scan.halves.all, compare_unfinished);
     array_for_each(half, &scan.halves.all) {
@@ -147,4 +175,13 @@ int trace_scan(struct trace *trace, struct trace_process *process, const struct 
     }
     range_halves_free(&scan.halves);
     return scan.out_of_memory ? error_set(error, "out of memory") : 0;
+}
+
+int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
+               struct error *error)
+{
+    struct trace_cursor *cursor = trace_cursor_open(trace, process, visitor, error);
+    while (cursor && trace_cursor_step(cursor)) {
+    }
+    return cursor ? trace_cursor_close(cursor, error) : -1;
 }

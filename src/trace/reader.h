@@ -177,6 +177,12 @@ void trace_close(struct trace *trace);
 int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
                struct error *error);
 
+/* The same a chunk at a time, for a caller that is asked for events. Closing yields the unfinished ranges. */
+struct trace_cursor *trace_cursor_open(struct trace *trace, struct trace_process *process,
+                                       const struct trace_visitor *visitor, struct error *error);
+bool trace_cursor_step(struct trace_cursor *cursor);
+int trace_cursor_close(struct trace_cursor *cursor, struct error *error);
+
 /* Replaces the shift of the log's times, both those held and those that scans yield. */
 void trace_process_set_clock_shift(struct trace_process *process, int64_t shift);
 
