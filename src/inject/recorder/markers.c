@@ -58,7 +58,10 @@ static inline uint64_t scope_of(struct recorder_thread *thread, uint64_t parent,
 static inline uint64_t thread_position(const struct recorder_thread *thread)
 {
     const struct open_range *ranges = thread->ranges.items;
-    return ranges && thread->ranges.count ? ranges[thread->ranges.count - 1].position : 0;
+    if (ranges && thread->ranges.count)
+        return ranges[thread->ranges.count - 1].position;
+    return unlikely(thread->serves_main) ? atomic_load_explicit(&main_position.value, memory_order_relaxed)
+                                         : 0;
 }
 
 static inline void publish_position(const struct recorder_thread *thread)

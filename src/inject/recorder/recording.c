@@ -101,6 +101,7 @@ static struct recorder_thread *take_thread(void)
 
     char name[16] = "";
     prctl(PR_GET_NAME, name);
+    thread->serves_main = !thread->is_main && strncmp(name, "pt_autograd", strlen("pt_autograd")) == 0;
     writer_put_thread(&definitions, &(struct thread_record){(uint64_t)gettid()}, name, strlen(name));
     return thread;
 }

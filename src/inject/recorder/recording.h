@@ -16,6 +16,7 @@ struct recorder_thread {
     struct writer writer;
     volatile bool busy; /* seen by a signal handler that interrupts a write */
     bool is_main, has_pushed;
+    bool serves_main; /* PyTorch's autograd worker, whose own ranges lie inside the main thread's */
     ARRAY(struct open_range) ranges;
 
     /* The definitions that this thread has used, so that it seldom needs the lock. */

@@ -1,0 +1,89 @@
+#include "reader/opened.h"
+
+#include "base/must.h"
+#include "base/text.h"
+
+_Thread_local struct error last_error;
+
+const char *wavetap_last_error(void)
+{
+    return last_error.text;
+}
+
+/* Damage shows only in a scan, and a caller must be able to learn of it before trusting a table. */
+static int find_gaps(wavetap_trace_t *opened)
+{
+    struct gaps gaps = {0};
+    int status = 0;
+    array_for_each(process, &opened->trace->processes) {
+        status |= trace_scan(opened->trace, process, &(struct trace_visitor){0}, &last_error);
+        gaps_add_process(&gaps, process, &(struct unfinished_ranges){0});
+    }
+    gaps_add_ranks(&gaps, &opened->ranks);
+    gaps_finish(&gaps, opened->trace, true);
+    array_for_each(gap, &gaps.all) {
+        __typeof__(opened->notes) *lines = gap->kind == GAP_NOTE ? &opened->notes : &opened->missing;
+        *must(array_push(lines)) = must(text_for_terminal(gap->text, SIZE_MAX, NULL));
+    }
+    gaps_free(&gaps);
+    return status;
+}
+
+static void list_ranks(wavetap_trace_t *opened)
+{
+    array_for_each(process, &opened->trace->processes) {
+        if (!opened->rank_numbers.count && opened_rank_of(opened, process) == WAVETAP_NO_RANK)
+            *must(array_push(&opened->rank_numbers)) = WAVETAP_NO_RANK;
+    }
+    array_for_each(rank, &opened->ranks.all)
+        *must(array_push(&opened->rank_numbers)) = rank->number;
+}
+
+wavetap_trace_t *wavetap_trace_open(const char *path)
+{
+    wavetap_trace_t *opened = opened_hold(must(calloc(1, sizeof *opened)));
+    /* Logs are opened again for each stream, when the caller may be in another folder. */
+    char *absolute = realpath(path, NULL);
+    opened->trace = trace_open(absolute ?: path, &last_error);
+    free(absolute);
+    if (!opened->trace || ranks_study(&opened->ranks, opened->trace, &last_error) < 0 ||
+        find_gaps(opened) < 0) {
+        wavetap_trace_close(opened);
+        return NULL;
+    }
+    list_ranks(opened);
+    dictionaries_fill(&opened->dictionaries, opened->trace);
+    return opened;
+}
+
+void wavetap_trace_close(wavetap_trace_t *opened)
+{
+    if (!opened || --opened->holders)
+        return;
+    array_for_each(line, &opened->missing)
+        free(*line);
+    array_for_each(line, &opened->notes)
+        free(*line);
+    array_free(&opened->missing);
+    array_free(&opened->notes);
+    array_free(&opened->rank_numbers);
+    dictionaries_free(&opened->dictionaries);
+    ranks_free(&opened->ranks);
+    trace_close(opened->trace);
+    free(opened);
+}
+
+const char *wavetap_trace_missing(const wavetap_trace_t *opened, size_t index)
+{
+    return index < opened->missing.count ? opened->missing.items[index] : NULL;
+}
+
+const char *wavetap_trace_note(const wavetap_trace_t *opened, size_t index)
+{
+    return index < opened->notes.count ? opened->notes.items[index] : NULL;
+}
+
+int64_t wavetap_trace_rank(const wavetap_trace_t *opened, size_t index)
+{
+    return index < opened->rank_numbers.count ? opened->rank_numbers.items[index] : WAVETAP_ALL_RANKS;
+}
