@@ -4,7 +4,7 @@ list_parts(runtimes runtimes/*.c)
 list_parts(verdict_rules verdicts/rules/*.c)
 add_program(wavetap bin ${sources} LIBRARIES wt_base wt_command_modules)
 install(TARGETS wavetap)
-add_dependencies(wavetap wavetap-hip wavetap-kokkos wavetap-nccl wavetap-recorder rocprofiler-sdk-roctx)
+add_dependencies(wavetap wavetap-mpi wavetap-hip wavetap-kokkos wavetap-nccl wavetap-recorder rocprofiler-sdk-roctx)
 
 # The command's other names. Installed, they have a folder of their own, so as never to shadow ROCm's.
 install(DIRECTORY DESTINATION lib/wavetap/bin)

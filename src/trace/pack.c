@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 struct packer {
@@ -14,6 +15,7 @@ struct packer {
     void (*progress)(void *context, double share);
     void *context;
     const char *destination; /* of a copy */
+    char name_part[32];      /* only logs with this in their names are packed */
 };
 
 /* Some file systems have no locks, and replacing a log under its writer would lose the rest of it. */
@@ -71,8 +73,11 @@ static int pack_file(struct packer *packer, struct log_file *file, const char *p
     return output_close(out, error);
 }
 
-static int pack_log(const char *path, void *packer, struct error *error)
+static int pack_log(const char *path, void *context, struct error *error)
 {
+    struct packer *packer = context;
+    if (!strstr(basename(path), packer->name_part))
+        return 0;
     struct log_file *file = log_file_open(path, NULL, error);
     if (!file)
         return 0; /* the reader reports it */
@@ -139,6 +144,13 @@ int trace_pack(const char *folder, void (*progress)(void *context, double share)
                struct error *error)
 {
     return pack_each(folder, pack_log, (struct packer){.progress = progress, .context = context}, error);
+}
+
+int trace_pack_rank(const char *folder, unsigned rank, struct error *error)
+{
+    struct packer packer = {0};
+    snprintf(packer.name_part, sizeof packer.name_part, LOG_RANK_PART, rank);
+    return pack_each(folder, pack_log, packer, error);
 }
 
 int trace_copy(const char *folder, const char *destination, struct error *error)

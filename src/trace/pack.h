@@ -12,5 +12,8 @@ int trace_pack(const char *folder, void (*progress)(void *context, double share)
 /* Writes the packed form of every log, as far as it has come, into another folder that exists. */
 int trace_copy(const char *folder, const char *destination, struct error *error);
 
+/* The same for one rank's logs. */
+int trace_pack_rank(const char *folder, unsigned rank, struct error *error);
+
 /* Whether any process is still writing in the folder. */
 bool trace_is_in_use(const char *folder);

@@ -73,7 +73,11 @@ int log_create(struct log *log, const char *folder, enum log_role role, const ch
 {
     *log = (struct log){0};
     /* exec keeps the pid, and other hosts may share the folder. */
-    if (snprintf(log->path, sizeof log->path, "%s/%d-%" PRIx64 LOG_SUFFIX, folder, getpid(),
+    const struct rank rank = rank_find();
+    char rank_part[32] = "-";
+    if (rank.is_known)
+        snprintf(rank_part, sizeof rank_part, LOG_RANK_PART, rank.number);
+    if (snprintf(log->path, sizeof log->path, "%s/%d%s%" PRIx64 LOG_SUFFIX, folder, getpid(), rank_part,
                  clock_read(CLOCK_REALTIME)) >= (int)sizeof log->path)
         return error_set(error, "the trace's path is too long");
 

@@ -13,6 +13,8 @@ HOOKS = (
 EXPORTS = {
     SDK: rf"(rocprofiler|wavetap)_\w+|ROCPROFILER_SDK_1|{HOOKS}",
     "librocprofiler-sdk-roctx.so.1": r"roctx[A-Z]\w+|wavetap_roctx_reconnect",
+    "libwavetap-mpi.so": r"MPI_\w+",
+    "libwavetap-torch.so": r"wavetap_torch_\w+",
     "libwavetap-nccl.so": r"nccl[A-Z]\w+",
     "librocprofiler64.so.2": r"rocprofiler_\w+|ROCPROFILER_9\.0",
     "libwavetap-recorder.so": r"wavetap_\w+|kokkosp_\w+|_exit|_Exit|f?exec[lv]p?e?|execveat|posix_spawnp?",
@@ -42,7 +44,7 @@ def test_it_needs_only_libc(library):
     assert (
         {"libc.so.6"}
         <= {name for name in needed if not name.startswith("ld-linux")}
-        <= {"libc.so.6", "libm.so.6", SDK}
+        <= {"libc.so.6", "libm.so.6", SDK, "librocprofiler-sdk-roctx.so.1"}
     )
 
 

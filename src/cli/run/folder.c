@@ -21,13 +21,25 @@ static bool holds_finished_trace(const char *path)
     return finished;
 }
 
-static int move_aside(const char *stem, const char *path, struct error *error)
+/* Asks the roll again afterwards, since another rank may have come and gone meanwhile. */
+static bool holds_earlier_trace(const char *path, const struct roll *roll)
+{
+    return !roll_awaits(roll, path) && holds_finished_trace(path) && !roll_awaits(roll, path);
+}
+
+/* The new name is chosen before the look, so that of the ranks that saw the earlier trace only one moves it.
+ */
+static int move_earlier_aside(const char *stem, const char *path, const struct roll *roll,
+                              struct error *error)
 {
     for (unsigned number = 1;; number++) {
         char *aside = must_format("%s.%u" TRACE_SUFFIX, stem, number);
-        const int cause = rename(path, aside) < 0 ? errno : 0; /* replaces only an empty folder */
-        if (!cause)
-            say("the earlier %s is now %s", path, aside);
+        int cause = access(aside, F_OK) == 0 ? EEXIST : 0;
+        if (!cause && holds_earlier_trace(path, roll)) {
+            cause = rename(path, aside) < 0 ? errno : 0; /* replaces only an empty folder */
+            if (!cause)
+                say("the earlier %s is now %s", path, aside);
+        }
         free(aside);
         if (!cause || cause == ENOENT) /* another rank moved it */
             return 0;
@@ -36,12 +48,13 @@ static int move_aside(const char *stem, const char *path, struct error *error)
     }
 }
 
-char *trace_folder_claim(const char *parent, const char *name, struct error *error)
+char *trace_folder_claim(const char *parent, const char *name, const struct roll *roll, struct error *error)
 {
     char *stem =
         *name == '/' || strcmp(parent, ".") == 0 ? must(strdup(name)) : must_format("%s/%s", parent, name);
     char *path = must_format("%s" TRACE_SUFFIX, stem);
-    if ((holds_finished_trace(path) && move_aside(stem, path, error) < 0) || folder_create(path, error) < 0) {
+    if (move_earlier_aside(stem, path, roll, error) < 0 || folder_create(path, error) < 0 ||
+        roll_begin(roll, path, error) < 0) {
         free(path);
         path = NULL;
     }
@@ -52,7 +65,7 @@ char *trace_folder_claim(const char *parent, const char *name, struct error *err
 void trace_folder_move(char **path, const char *stem)
 {
     struct error ignored;
-    char *wanted = trace_is_in_use(*path) ? NULL : trace_folder_claim(".", stem, &ignored);
+    char *wanted = trace_is_in_use(*path) ? NULL : trace_folder_claim(".", stem, &(struct roll){0}, &ignored);
     if (!wanted || rename(*path, wanted) < 0) {
         free(wanted);
         return;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "base/error.h"
+#include "cli/run/roll.h"
 
 /* Makes `parent`/`name`.wavetap ready, and gives its path as typed, for the caller to free. Nothing is ever
- * overwritten: a run that is still going is joined, as MPI ranks need, and a finished one is moved aside. */
-char *trace_folder_claim(const char *parent, const char *name, struct error *error);
+ * overwritten: a run that is still going or belongs to the same job is joined, and an earlier one is moved
+ * aside. */
+char *trace_folder_claim(const char *parent, const char *name, const struct roll *roll, struct error *error);
 
 /* Renames a trace to `stem`.wavetap and updates `path`, unless it is in use or that cannot be done. */
 void trace_folder_move(char **path, const char *stem);

@@ -110,7 +110,9 @@ static char *prefix_for(const struct run *run, const struct trace_process *proce
     char *parent = name_keys_expand(folder, &values), *own = name ? name_keys_expand(name, &values) : NULL;
     if (!own || !*own || own[strlen(own) - 1] == '/') {
         char *start = own;
-        own = must_format("%s%s-%d", start ?: "", basename(run->command.items[0] ?: "attached"), getpid());
+        own = roll_is_kept(&run->roll) ? must_format("%sjob-%08x", start ?: "", (unsigned)rank_job_key())
+                                       : must_format("%s%s-%d", start ?: "",
+                                                     basename(run->command.items[0] ?: "attached"), getpid());
         free(start);
     }
     const size_t length = strlen(own), suffix = strlen(TRACE_SUFFIX);
@@ -132,11 +134,28 @@ static char *prefix_for(const struct run *run, const struct trace_process *proce
     return prefix;
 }
 
+/* Whether keys, such as %rank%, may give each rank of a job a place of its own. */
+static bool differs_by_rank(const struct run *run, const char *pattern)
+{
+    char *one = name_keys_expand(pattern, &(struct key_values){&run->command, "a", 1, 1, 1}),
+         *other = name_keys_expand(pattern, &(struct key_values){&run->command, "b", 2, 2, 2});
+    bool differs = strcmp(one, other) != 0;
+    for (const char *const *key = CHOICES("env{", "%q{", "pgid", "psid", "launch_time"); *key; key++)
+        differs |= strcasestr(pattern, *key) && strcmp(one, pattern) != 0;
+    free(one);
+    free(other);
+    return differs;
+}
+
 int output_claim(struct run *run, struct error *error)
 {
+    if (!differs_by_rank(run, folder) && !(name && differs_by_rank(run, name)))
+        run->roll = rank_roll();
     char *prefix = prefix_for(run, NULL);
-    run->trace_path = trace_folder_claim(".", prefix, error);
+    run->trace_path = trace_folder_claim(".", prefix, &run->roll, error);
     free(prefix);
+    if (run->trace_path && roll_is_kept(&run->roll) && !run->roll.rank.number && !quiet)
+        remark("recording the job in %s", run->trace_path);
     return run->trace_path ? 0 : -1;
 }
 
@@ -267,6 +286,13 @@ static void present_records(const struct run *run)
         trace_folder_remove(run->trace_path);
     summary_free(summary);
     trace_close(trace);
+}
+
+void output_explain_wait(const struct run *run)
+{
+    if (!quiet || exports.formats.count)
+        say("not every rank has begun in %s; if no more will, use 'wavetap report' or 'wavetap export' on it",
+            run->trace_path);
 }
 
 void output_present(struct run *run)

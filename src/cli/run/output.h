@@ -20,3 +20,6 @@ int output_attach(struct run *run, struct error *error);
 /* Prints the summaries and writes the exports. A failure is said and no more: the program's work is done, and
  * the trace is on disk. */
 void output_present(struct run *run);
+
+/* Says that those are left to a rank that has not begun. */
+void output_explain_wait(const struct run *run);

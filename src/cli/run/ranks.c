@@ -56,9 +56,8 @@ static long take_rank(char **rest)
     return rank;
 }
 
-int rank_is_chosen(struct error *error)
+static int list_holds(long rank, long size, struct error *error)
 {
-    const long rank = job_rank(NULL), size = job_size(NULL);
     bool is_chosen = !chosen.count || rank < 0;
     array_for_each(word, &chosen) {
         for (char *rest = *word; *(rest += strspn(rest, "[], "));) {
@@ -70,7 +69,24 @@ int rank_is_chosen(struct error *error)
             is_chosen |= first <= rank && rank <= last;
         }
     }
-    if (chosen.count && rank < 0)
+    return is_chosen;
+}
+
+struct roll rank_roll(void)
+{
+    struct error ignored;
+    const struct rank rank = rank_find();
+    struct roll roll = {rank, rank.is_known && !rank.count ? UINT32_MAX : 0};
+    for (uint32_t number = 0; number < rank.count; number++)
+        roll.expected += list_holds(number, 0, &ignored) > 0;
+    return roll;
+}
+
+int rank_is_chosen(struct error *error)
+{
+    const long rank = job_rank(NULL);
+    const int is_chosen = list_holds(rank, job_size(NULL), error);
+    if (is_chosen >= 0 && chosen.count && rank < 0)
         remark(
             "--profile-mpi-ranks has no effect: no variable gives a rank; put this command after mpirun or "
             "srun");

@@ -3,12 +3,16 @@
 
 #include "base/rank.h"
 #include "cli/options.h"
+#include "cli/run/roll.h"
 
 struct option_group rank_options(void);
 
 /* Of a recorded process, or of this one if that is NULL or has no rank. -1 outside such a job. */
 long job_rank(const struct rank *recorded);
 long job_size(const struct rank *recorded);
+
+/* Expects every rank that is to be recorded. */
+struct roll rank_roll(void);
 
 /* 1 or 0, or -1 for a mistake in the options. */
 int rank_is_chosen(struct error *error);

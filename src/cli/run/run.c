@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/must.h"
 #include "cli/progress.h"
+#include "cli/run/open_mpi.h"
 #include "cli/run/program.h"
 #include "cli/verb.h"
 #include "inject/recorder/settings.h"
@@ -67,7 +68,9 @@ int run_program(struct run *run, struct error *error)
 {
     set_followed(&run->environment);
     const uint64_t start = clock_now();
-    const int status = program_run(run->program_path, run->command.items, &run->environment, error);
+    word_list words = open_mpi_forward_variables(run);
+    const int status = program_run(run->program_path, words.items, &run->environment, error);
+    array_free(&words);
     if (status >= 0)
         writer_put_outcome(&run->definitions,
                            &(struct outcome_record){start, clock_now() - start, (uint64_t)status}, NULL, 0);
@@ -130,17 +133,25 @@ static void show_packing(void *progress, double share)
     progress_update(progress, (uint64_t)(share * PACKING_STEPS));
 }
 
-void run_end(struct run *run)
+enum roll_turn run_end(struct run *run)
 {
-    explain_what_is_missing(run);
+    struct error error;
     log_mark_ending(&run->log, LOG_EXITED);
+    if (roll_is_kept(&run->roll))
+        trace_pack_rank(run->trace_path, run->roll.rank.number,
+                        &error); /* the last tries again, and says why not */
+    const enum roll_turn turn = roll_end(&run->roll, run->trace_path);
+    if (turn == ROLL_LAST)
+        explain_what_is_missing(run);
     writer_detach(&run->definitions);
     log_detach(&run->log);
+    if (turn != ROLL_LAST)
+        return turn;
 
-    struct error error;
     struct progress progress = progress_start("packing the trace", PACKING_STEPS);
     const int status = trace_pack(run->trace_path, show_packing, &progress, &error);
     progress_finish(&progress);
     if (status < 0)
         say("the trace is whole but stays unpacked: %s", error.text);
+    return turn;
 }

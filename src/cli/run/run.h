@@ -3,6 +3,7 @@
 
 #include "cli/environment.h"
 #include "cli/options.h"
+#include "cli/run/roll.h"
 #include "trace/writer.h"
 
 struct run {
@@ -11,6 +12,7 @@ struct run {
     char *program_path;
     unsigned recorded; /* a mask of `enum recorded` */
     char *trace_path;
+    struct roll roll;
     struct environment environment;
 
     /* The launcher's own log: how the program ended, and why anything is missing. */
@@ -31,5 +33,6 @@ int run_program(struct run *run, struct error *error);
 /* Puts a line for the user into the trace. */
 PRINTF_LIKE(2) void run_note(struct run *run, const char *format, ...);
 
-/* Explains an empty trace, closes the launcher's log and packs the others. */
-void run_end(struct run *run);
+/* Explains an empty trace, closes the launcher's log and packs the others. In a job, each rank packs its own,
+ * and the last does the rest. */
+enum roll_turn run_end(struct run *run);

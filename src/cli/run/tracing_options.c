@@ -44,6 +44,7 @@ static struct choice {
     {"hsa-image-trace", 0, RECORDED_HSA_IMAGE_CALLS, "  or those of the image extension", true},
     {"hsa-finalizer-trace", 0, RECORDED_HSA_FINALIZER_CALLS, "  or those of the finalizer", true},
     {"rccl-trace", 0, RECORDED_RCCL_CALLS, "Add every RCCL or NCCL call"},
+    {"mpi-trace", 0, 0, "Add a range for each MPI call that waits (not part of -s or -r)"},
     {"rocdecode-trace", 0, RECORDED_ROCDECODE_CALLS, "Add every rocDecode call", true},
     {"rocjpeg-trace", 0, RECORDED_ROCJPEG_CALLS, "Add every rocJPEG call", true},
     {"ompt-trace", 0, RECORDED_OPENMP_EVENTS, "Add OpenMP's events (not part of -s or -r)"},
@@ -67,7 +68,7 @@ unsigned tracing_options_recorded(bool as_rocprofv3)
         if (choices[i].given == TOGGLE_ON && choices[i].recorded & DEVICE_AND_MARKERS)
             recorded = 0;
     }
-    if (option_is_on("kokkos-trace") || option_is_on("kernel-rename"))
+    if (option_is_on("kokkos-trace") || option_is_on("mpi-trace") || option_is_on("kernel-rename"))
         recorded |= RECORDED_MARKERS;
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         if (choices[i].given == TOGGLE_ON)
@@ -91,6 +92,7 @@ static bool has_amd_gpu(void)
 void tracing_options_remark(void)
 {
     for (size_t i = 0; i < COUNT_OF(choices); i++)
-        if (choices[i].given == TOGGLE_ON && !(choices[i].recorded & ~AMD_ONLY) && !has_amd_gpu())
+        if (choices[i].given == TOGGLE_ON && choices[i].recorded && !(choices[i].recorded & ~AMD_ONLY) &&
+            !has_amd_gpu())
             remark("--%s has no effect: it needs an AMD GPU, and this machine has none", choices[i].name);
 }

@@ -27,6 +27,8 @@ static int prepare(struct run *run, struct error *error)
     if (run->recorded & RECORDED_RCCL_CALLS &&
         environment_preload(&run->environment, "libwavetap-nccl.so", error) < 0)
         return -1;
+    if (option_is_on("mpi-trace") && environment_preload(&run->environment, "libwavetap-mpi.so", error) < 0)
+        return -1;
     return launch_load_kokkos_hooks(&run->environment, error);
 }
 
@@ -51,10 +53,13 @@ static int record(struct run *run, bool is_chosen)
     periods_begin(run);
     const int wait_status = counting_run_program(run, &error);
     long_job_end(run);
-    run_end(run);
+    const enum roll_turn turn = run_end(run);
     if (wait_status < 0)
         return fail(&error);
-    output_present(run);
+    if (turn == ROLL_LAST)
+        output_present(run);
+    else if (turn == ROLL_OTHERS_ABSENT)
+        output_explain_wait(run);
     return program_mirror_ending(wait_status);
 }
 

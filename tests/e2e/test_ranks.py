@@ -1,0 +1,146 @@
+"""The ranks of a job end up in one trace with one summary, whoever starts them and in whatever order."""
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import PROGRAMS, WAVETAP, Trace, execute, wavetap
+
+UNRULY, STEPS = PROGRAMS / "unruly", PROGRAMS / "mpi_steps"
+MPIRUN = [
+    *["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"],
+    *["--mca", "oob_tcp_if_include", "lo", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"],
+]
+LAUNCHERS = {
+    "srun": lambda rank, size, job: {
+        "SLURM_PROCID": rank,
+        "SLURM_STEP_NUM_TASKS": size,
+        "SLURM_JOB_ID": 41,
+        "SLURM_STEP_ID": job,
+    },
+    "torchrun inside srun": lambda rank, size, job: {
+        **LAUNCHERS["srun"](0, 1, 0),
+        "RANK": rank,
+        "WORLD_SIZE": size,
+        "TORCHELASTIC_RUN_ID": job,
+    },
+    "mpich": lambda rank, size, job: {"PMI_RANK": rank, "PMI_SIZE": size},
+}
+
+
+def only_trace(folder):
+    (path,) = folder.glob("*.wavetap")
+    assert all(file.suffix == ".log" for file in path.iterdir())
+    return Trace(path)
+
+
+def ranks_in(trace):
+    return [rank["rank"] for rank in trace.report()["job"]["ranks"]]
+
+
+def run_rank(folder, variables, *options, count=1):
+    return wavetap("run", *options, UNRULY, "plain", count, cwd=folder, env=variables).stderr
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_ranks_that_never_overlap_share_one_trace_and_one_summary(tmp_path, launcher):
+    said = [run_rank(tmp_path, LAUNCHERS[launcher](rank, 3, 0), "-f", "csv", "--") for rank in (2, 0, 1)]
+    assert ["Ranks:   3 on 1 host" in text for text in said] == [False, False, True]
+    assert "not every rank has begun" in said[0]
+    assert ranks_in(only_trace(tmp_path)) == [0, 1, 2]
+    assert len(list(tmp_path.glob("*marker_api_trace.csv"))) == 1
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_each_job_moves_the_last_aside_once(tmp_path, launcher):
+    for job in (1, 2, 3):
+        with ThreadPoolExecutor(12) as pool:
+            variables = [LAUNCHERS[launcher](rank, 12, job) for rank in range(12)]
+            said = [pool.submit(run_rank, tmp_path, each, "-o", "same", count=job) for each in variables]
+        assert sum("Ranks:   12" in text.result() for text in said) == 1
+    traces = [Trace(tmp_path / name) for name in ("same.1.wavetap", "same.2.wavetap", "same.wavetap")]
+    assert [trace.calls("ranges") for trace in traces] == [{"work": 12 * job} for job in (1, 2, 3)]
+
+
+def test_a_job_that_never_finished_is_not_joined_by_its_rerun(tmp_path):
+    for rank in (0, 0, 1):
+        run_rank(tmp_path, LAUNCHERS["mpich"](rank, 2, 0), "-o", "same")
+    assert [ranks_in(Trace(tmp_path / name)) for name in ("same.1.wavetap", "same.wavetap")] == [[0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"RANK": 3},
+        {"RANK": "-1", "WORLD_SIZE": 4},
+        {"RANK": 4, "WORLD_SIZE": 4},
+        {"SLURM_PROCID": 0, "SLURM_NTASKS": 8},
+        LAUNCHERS["srun"](0, 1, 0),
+    ],
+)
+def test_a_lone_program_is_no_job(tmp_path, variables):
+    assert "Ranges" in run_rank(tmp_path, variables)
+    assert "job" not in only_trace(tmp_path).report()
+
+
+def test_a_launcher_for_each_node_may_start_ranks_of_its_own(tmp_path):
+    script = 'for r in 0 1; do RANK=$((SLURM_PROCID * 2 + r)) WORLD_SIZE=4 "$0" plain 1; done'
+    for node in (0, 1):
+        result = wavetap("run", "sh", "-c", script, UNRULY, cwd=tmp_path, env=LAUNCHERS["srun"](node, 2, 0))
+    assert "Ranks:   4 on" in result.stderr
+    assert ranks_in(only_trace(tmp_path)) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("wavetap_first", [True, False])
+def test_open_mpi_in_either_order(tmp_path, wavetap_first):
+    profiler, launcher = [WAVETAP, "run", "--mpi-trace", "--"], [*MPIRUN, "-n", 3]
+    command = profiler + launcher if wavetap_first else launcher + profiler
+    result = execute(*command, STEPS, 1, cwd=tmp_path, stdin=subprocess.DEVNULL)
+    assert result.stderr.count("Slowest: rank 1 on") == 1
+    assert only_trace(tmp_path).calls("ranges") == {
+        **dict.fromkeys(["work", "MPI_Sendrecv", "MPI_Allreduce"], 60),
+        **dict.fromkeys(["MPI_Barrier", "MPI_Barrier (some ranks)"], 3),
+    }
+
+
+def test_open_mpi_with_injected_clock_offsets(tmp_path):
+    """Wall clocks that are seconds out would mislead; the collectives must put them right."""
+    boots, walls = [0, 86_400 * 10**9, 1234567], [0, 5 * 10**9, -7 * 10**9]
+    command = []
+    for rank, (boot, wall) in enumerate(zip(boots, walls, strict=True)):
+        host = [f"OTHER_HOST=node{rank} {boot} {wall}", f"LD_PRELOAD={PROGRAMS / 'libother_host.so'}"]
+        command += [":", "-n", 1, "env", *host, WAVETAP, "run", "--mpi-trace", STEPS, 2]
+    execute(*MPIRUN, *command[1:], cwd=tmp_path, stdin=subprocess.DEVNULL)
+    job = only_trace(tmp_path).report()["job"]
+    assert job["straggler"]["rank"] == 2
+    clocks = sorted(job["clocks"], key=lambda clock: clock["host"])
+    assert [clock["collectives"] for clock in clocks] == [0, 21, 21]
+    for clock, boot, wall in zip(clocks, boots, walls, strict=True):
+        assert abs(clock["shift_ns"] + boot) <= clock["error_ns"] < 10**8
+        assert clock["wall_clock_shift_ns"] == pytest.approx(wall - boot, abs=10**8)
+
+
+def test_open_mpi_takes_the_recorder_to_other_hosts(tmp_path):
+    """The stand-in for ssh runs its command here, with none of the caller's variables."""
+    remote_shell = tmp_path / "remote_shell"
+    remote_shell.write_text(
+        f'#!/bin/sh\nshift\nexec env -i WAVETAP_FOLLOW= "PATH={os.environ["PATH"]}" "HOME={tmp_path}" sh -c "$*"\n'
+    )
+    remote_shell.chmod(0o755)
+    remote = ["--mca", "plm_rsh_agent", remote_shell, "--mca", "if_base_do_not_resolve", 1]
+    each = ["--host", "far:2", "-n", 1, UNRULY, "plain", 1]
+    wavetap("run", "--", *MPIRUN, *remote, *each, ":", *each, cwd=tmp_path, stdin=subprocess.DEVNULL)
+    assert ranks_in(only_trace(tmp_path)) == [0, 1]
+
+
+def test_the_last_of_the_chosen_ranks_gives_the_summary(tmp_path):
+    options = ["--profile-mpi-ranks", "1,2-2", "--"]
+    said = [run_rank(tmp_path, LAUNCHERS["srun"](rank, 4, 0), *options) for rank in range(4)]
+    assert ["Ranks:   2 of 4" in text for text in said] == [False, False, True, False]
+
+
+@pytest.mark.parametrize(("name", "traces"), [("x%rank%", 2), ("x%env{SLURM_PROCID}%", 2), ("x%job%", 1)])
+def test_keys_in_the_name_may_give_each_rank_a_trace(tmp_path, name, traces):
+    said = [run_rank(tmp_path, LAUNCHERS["srun"](rank, 2, 0), "-o", name) for rank in range(2)]
+    assert sum("Ranges" in text for text in said) == len(list(tmp_path.glob("*.wavetap"))) == traces
