@@ -28,6 +28,18 @@ function(list_parts name glob)
     file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc CONTENT "${lines}")
 endfunction()
 
+# embed_text(VARIABLE NAME FILE...): appends to VARIABLE the C string NAME, which holds the files one after another.
+function(embed_text variable name)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+    set(literals "")
+    foreach(path IN LISTS ARGN)
+        file(READ ${path} bytes HEX)
+        string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${bytes})
+        string(APPEND literals "\n    \"${bytes}\"")
+    endforeach()
+    set(${variable} "${${variable}}static const char ${name}[] =${literals};\n" PARENT_SCOPE)
+endfunction()
+
 # Link rules for a library that lives inside the profiled program: it exports only what `exports`
 # (a version script) lists, binds at load, and is never unloaded under a running thread.
 function(link_as_guest target exports)

@@ -1,6 +1,7 @@
 /* Times `report` and `export` on made-up traces, and `report` on those exports, against the floor of decoding
  * every record and doing nothing with it. Usage: read_speed [KERNELS...]. Files go in $TMPDIR, and are
- * removed. */
+ * removed.
+ * `read_speed --write PATH KERNELS` only writes such a trace. */
 #include "base/clock.h"
 #include "trace/pack.h"
 #include "trace/reader.h"
@@ -177,6 +178,10 @@ static void run_size(uint64_t count)
 
 int main(int argc, char **argv)
 {
+    if (argc == 4 && strcmp(argv[1], "--write") == 0) {
+        write_trace(argv[2], strtoull(argv[3], NULL, 10));
+        return EXIT_SUCCESS;
+    }
     puts("   kernels  job             wall s   CPU s  M/CPU-sec  x floor  peak MiB");
     fflush(stdout);
     if (argc == 1) {

@@ -15,6 +15,13 @@ static inline uint64_t interval_end(uint64_t start, uint64_t duration)
     return start + duration < start ? UINT64_MAX : start + duration;
 }
 
+/* For qsort, on times or on intervals by their starts. */
+static inline int compare_times(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
 struct coverage {
     struct sorter *sorter;
     struct interval latest; /* not yet in the sorter, as the next may extend it */

@@ -5,16 +5,18 @@
 
 #include <math.h>
 
-static void write_quoted(struct output *out, const char *text)
+static void write_quoted(const struct json_writer *json, const char *text)
 {
+    struct output *out = json->out;
+    const char unsafe = json->is_in_html ? '<' : '\0';
     const char *scan = text;
-    while ((signed char)*scan >= ' ' && *scan != '"' && *scan != '\\')
+    while ((signed char)*scan >= ' ' && *scan != '"' && *scan != '\\' && *scan != unsafe)
         scan++;
     output_char(out, '"');
     output_write(out, text, (size_t)(scan - text));
     char *repaired = *scan ? must(text_repair(scan)) : NULL;
     for (const char *next = repaired ? repaired : ""; *next; next++) {
-        if ((unsigned char)*next < ' ') {
+        if ((unsigned char)*next < ' ' || *next == unsafe) {
             output_printf(out, "\\u%04x", *next);
             continue;
         }
@@ -40,7 +42,7 @@ static void start_value(struct json_writer *json, const char *key)
     else if (json->after_value && json->indented_levels)
         output_char(json->out, ' ');
     if (key) {
-        write_quoted(json->out, key);
+        write_quoted(json, key);
         output_text(json->out, json->indented_levels ? ": " : ":");
     }
     json->after_value = true;
@@ -88,7 +90,7 @@ void json_put_string(struct json_writer *json, const char *key, const char *text
 {
     start_value(json, key);
     if (text)
-        write_quoted(json->out, text);
+        write_quoted(json, text);
     else
         output_text(json->out, "null");
 }

@@ -9,6 +9,7 @@
 struct json_writer {
     struct output *out;
     unsigned indented_levels; /* values nested up to this deep start a line; 0 writes one line */
+    bool is_in_html;          /* escapes '<', so that no text can end a script element */
     unsigned depth;
     bool after_value;
 };

@@ -3,6 +3,7 @@ list_parts(verbs verbs/*.c)
 list_parts(runtimes runtimes/*.c)
 list_parts(verdict_rules verdicts/rules/*.c)
 add_program(wavetap bin ${sources} LIBRARIES wt_base wt_command_modules)
+include(page/page.cmake)
 install(TARGETS wavetap)
 add_dependencies(wavetap wavetap-mpi wavetap-hip wavetap-kokkos wavetap-nccl wavetap-recorder rocprofiler-sdk-roctx)
 

@@ -2,13 +2,10 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 
 # Each NAME.sql becomes the string NAME_sql.
 file(GLOB scripts CONFIGURE_DEPENDS rocpd/*.sql)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
 set(strings "")
 foreach(script IN LISTS scripts)
     get_filename_component(stem ${script} NAME_WE)
-    file(READ ${script} bytes HEX)
-    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${bytes})
-    string(APPEND strings "static const char ${stem}_sql[] = \"${bytes}\";\n")
+    embed_text(strings ${stem}_sql ${script})
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/rocpd_schema.inc CONTENT "@strings@" @ONLY)
 

@@ -103,19 +103,13 @@ ssize_t steps_choose(struct study *study, const char *wanted)
     return anchor;
 }
 
-static int compare_first_words(const void *left, const void *right)
-{
-    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* The first steps are warm-up while they take over twice the median, but most steps never are. */
 static size_t count_warm_up(const struct interval *marks, size_t count)
 {
     uint64_t *lengths = must(calloc(count, sizeof *lengths));
     for (size_t i = 0; i < count; i++)
         lengths[i] = marks[i].end - marks[i].start;
-    qsort(lengths, count, sizeof *lengths, compare_first_words);
+    qsort(lengths, count, sizeof *lengths, compare_times);
     const uint64_t median = lengths[count / 2];
     free(lengths);
     size_t slow = 0;
@@ -137,7 +131,7 @@ void steps_lay_out(struct pass *pass)
     struct study *study = pass->study;
     pass->first_step = study->steps.count;
     pass->judged = pass->work_span;
-    array_sort(&pass->step_marks, compare_first_words);
+    array_sort(&pass->step_marks, compare_times);
     struct interval *marks = pass->step_marks.items;
     size_t count = pass->step_marks.count;
     if (study->steps_are_inferred) {

@@ -1,25 +1,44 @@
 #include "cli/report/report.h"
 
+#include "base/must.h"
+#include "cli/export/cuts.h"
 #include "cli/import/import.h"
 #include "cli/naming_options.h"
+#include "cli/page/page.h"
+#include "cli/table.h"
 #include "cli/verb.h"
+#include "trace/format.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct request {
     struct report_options options;
     bool as_json;
-    const char *step;
+    const char *step, *html;
+    char *waves;
+    struct export_request window; /* only its `from` and `to` */
 };
+
+static int write_page(const struct verdicts *verdicts, const struct request *request, struct error *error)
+{
+    struct stat status;
+    if (page_write(verdicts, &(struct page_request){request->html, request->waves, request->options.top},
+                   error) < 0)
+        return -1;
+    if (stat(request->html, &status) == 0 && S_ISREG(status.st_mode))
+        say("wrote %s (%s)", request->html, readable_size((double)status.st_size).text);
+    return 0;
+}
 
 static int present(const struct study *study, struct request request, struct error *error)
 {
     struct verdicts verdicts = verdicts_reach(study);
     request.options.verdicts = &verdicts;
-    int status = 0;
-    if (request.as_json) {
+    int status = request.html ? write_page(&verdicts, &request, error) : 0;
+    if (status == 0 && request.as_json) {
         status = report_print_json(study->summary, &request.options, STDOUT_FILENO, error);
-    } else {
+    } else if (!request.html) {
         report_print_text(study->summary, &request.options, stdout);
         if (fflush(stdout) != 0 || ferror(stdout))
             status = error_set_errno(error, "cannot write the report");
@@ -28,9 +47,45 @@ static int present(const struct study *study, struct request request, struct err
     return status;
 }
 
-static int print_report(struct trace *trace, const struct request *request, struct error *error)
+/* --from and --to count from the first record, so it takes a reading to place them. */
+static struct summary *read_window(struct trace *trace, const struct export_request *window,
+                                   struct error *error)
 {
     struct summary *summary = naming_apply(trace, error) < 0 ? NULL : report_read(trace, error);
+    if (!summary || (!window->from && !window->to))
+        return summary;
+    const int status = cuts_read_window(window, &summary->span, &trace->window, error);
+    summary_free(summary);
+    summary = status < 0 ? NULL : report_read(trace, error);
+    if (summary && !summary->has_records) {
+        error_format(error, "no record lies between --from and --to");
+        summary_free(summary);
+        return NULL;
+    }
+    return summary;
+}
+
+/* Also finds the page's waves. A folder of decoded thread traces needs no other records. */
+static struct trace *open_trace(const char *path, const char *waves, struct request *request,
+                                struct error *error)
+{
+    request->waves = request->html ? page_find_waves(waves ?: path) : NULL;
+    if (waves && !request->waves) {
+        error_format(error, "%s has no decoded thread trace: name a folder that 'wavetap decode' wrote",
+                     waves);
+        return NULL;
+    }
+    struct trace *trace = trace_open_any(path, error);
+    if (!trace && request->waves && !waves && !strstr(basename(path), TRACE_SUFFIX)) {
+        trace = must(calloc(1, sizeof *trace));
+        trace->path = must(strdup(path));
+    }
+    return trace;
+}
+
+static int print_report(struct trace *trace, const struct request *request, struct error *error)
+{
+    struct summary *summary = read_window(trace, &request->window, error);
     struct study *study = summary ? report_study(summary, request->step, error) : NULL;
     int status = study ? present(study, *request, error) : -1;
     if (status == 0 && summary->gaps.damage)
@@ -43,12 +98,18 @@ static int print_report(struct trace *trace, const struct request *request, stru
 static int report_main(const struct verb *verb, int argc, char **argv)
 {
     struct request request = {0};
-    const char *view = NULL;
+    const char *view = NULL, *waves = NULL;
     uint64_t top = UINT64_MAX;
     const struct option_spec specs[] = {
+        {"html", 0, "FILE", "Write a page with a timeline and charts, which works offline",
+         .text = &request.html},
+        {"waves", 0, "FOLDER", "Add to the page the thread traces that 'decode' wrote there", .text = &waves},
         {"by", 0, "VIEW", "Show one view: kernel, range, step, api or rank", .text = &view},
         {"step", 0, "RANGE", "The range that marks a step, or 'none' to judge the whole run",
          .text = &request.step},
+        {"from", 0, "TIME", "Leave out what ended before 1.5s, 200ms, 40% or @TIMESTAMP",
+         .text = &request.window.from},
+        {"to", 0, "TIME", "Leave out what began after it", .text = &request.window.to},
         {"json", .help = "Print JSON, with full names and times in nanoseconds", .flag = &request.as_json},
         {"top", .value_name = "N", .help = "Show only the first N rows of each table", .number = &top},
         {"full-names", .help = "Do not shorten names", .flag = &request.options.full_names},
@@ -56,6 +117,10 @@ static int report_main(const struct verb *verb, int argc, char **argv)
         {0}};
     const struct option_group groups[] = {{"Options", specs}, naming_options(true)};
     word_list operands = options_parse_groups(verb, groups, COUNT_OF(groups), false, argc, argv);
+    if (request.html && !operands.count)
+        usage_error(verb, "name a trace and the page, as in: report NAME.wavetap --html NAME.html");
+    if (waves && !request.html)
+        usage_error(verb, "--waves is for the page: add --html FILE");
     if (operands.count != 1)
         usage_error(verb, "name one trace, such as NAME.wavetap, or rocprofv3's results");
     if (!top)
@@ -66,13 +131,12 @@ static int report_main(const struct verb *verb, int argc, char **argv)
         usage_error(verb, "'%s' is no view: choose kernel, range, step, api or rank", view);
 
     struct error error;
-    if (naming_check(&error) < 0)
+    if (naming_check(&error) < 0 || cuts_read_window(&request.window, NULL, &(struct trace_window){0}, &error) < 0)
         usage_error(verb, "%s", error.text);
-    struct trace *trace = trace_open_any(operands.items[0], &error);
+    struct trace *trace = open_trace(operands.items[0], waves, &request, &error);
     array_free(&operands);
-    if (!trace)
-        return fail(&error);
-    const int status = print_report(trace, &request, &error);
+    const int status = trace ? print_report(trace, &request, &error) : -1;
+    free(request.waves);
     trace_close(trace);
     return status < 0 ? fail(&error) : EXIT_SUCCESS;
 }

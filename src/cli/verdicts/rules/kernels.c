@@ -24,7 +24,7 @@ static void verdict_close(const struct court *court, struct verdict *verdict, co
     verdict_cite(verdict, "It takes %s of the time, at %s a launch.", court_share(court, accused->ns).text,
                  DURATION(accused->pace.ns));
     if (accused->pace.method)
-        verdict_cite(verdict, "Counters: %s.", accused->pace.method);
+        verdict_cite(verdict, "Its counters' method is '%s'.", accused->pace.method);
     verdict->kernel = court->study->summary->kernels.rows.items[accused->index].name;
     verdict->example = accused->kernel->judged.longest;
 }

@@ -1,0 +1,90 @@
+// The kernels' table, what unfolds under a kernel, and the roofline.
+
+function listKernels({ kernels, kernel_studies: studies, totals }) {
+  return kernels.map((kernel, index) => ({
+    ...kernel,
+    ...studies[index],
+    color: colorOfNumber(index),
+    share: kernel.total_ns / (totals.kernel_ns || 1),
+    spread: kernel.stddev_ns / (kernel.mean_ns || 1),
+    memory_share: studies[index].pace?.memory_share,
+    arithmetic_share: studies[index].pace?.arithmetic_share,
+    matrix_share: studies[index].pace?.matrix_share,
+  }));
+}
+
+function kernelLabel(kernel) {
+  return [dot(kernel.color), kernel.short_name];
+}
+
+function kernelDetail(page, kernel) {
+  const view = page.report.views.kernel, shapes = view.rows.filter(({ name }) => name === kernel.name);
+  const shapeColumns = ["shape", "calls", "mean_ns", "registers", "lds_bytes", "best_occupancy"]
+    .map((wanted) => view.columns.find(({ key }) => key === wanted))
+    .concat({ key: "occupancy_limit", title: "Limited by", unit: "text" });
+  const counters = Object.entries(kernel.counters).map(([name, counter]) => ({ name, ...counter }));
+  const counterColumns = [
+    { key: "name", title: "Counter", unit: "name" },
+    ...["Mean", "Min", "Max"].map((title) => ({ key: title.toLowerCase(), title, unit: "real" })),
+    { key: "method", title: "Method", unit: "text" },
+  ];
+  return html("div.stack", html("code", kernel.name),
+    html("div.columns",
+      html("div", html("h4", "Launches by duration"), histogramChart(kernel)),
+      html("div.stack", { style: { alignContent: "start", justifyItems: "stretch" } },
+        shapes.length > 0 && new Table(shapeColumns, shapes).element,
+        counters.length > 0 && new Table(counterColumns, counters).element,
+        html("p", button("Find on the timeline", () => page.timeline.visitNamed(kernel.short_name))))));
+}
+
+function addKernels(page) {
+  const { kernels } = page, { totals } = page.report;
+  if (!kernels.length) return;
+  const ofPeak = [["memory_share", "Memory"], ["arithmetic_share", "Arithmetic"], ["matrix_share", "Matrix"]]
+    .filter(([key]) => kernels.some((kernel) => kernel[key] != null))
+    .map(([key, title]) => ({ key, title, unit: "share" }));
+  const columns = [
+    { key: "name", title: "Kernel", unit: "kernel", cell: kernelLabel },
+    { key: "share", title: "Share", unit: "share", cell: shareCell("share", kernels[0].share) },
+    { key: "total_ns", title: "Total", unit: "ns" },
+    { key: "calls", title: "Calls", unit: "count" },
+    { key: "mean_ns", title: "Mean", unit: "ns" },
+    ...ofPeak,
+    { key: "min_ns", title: "Min", unit: "ns" },
+    { key: "spread", title: "Durations", unit: "share", cell: sparkline },
+    { key: "max_ns", title: "Max", unit: "ns" },
+  ];
+  page.kernelTable = new Table(columns, kernels, {
+    detail: (kernel) => kernelDetail(page, kernel),
+    textOf: (kernel) => kernel.name,
+    leftOut: totals.kernel_names - kernels.length,
+  });
+  const remark = `${format.ns(totals.kernel_ns)} in ${counted(totals.launches, "launch", "launches")}` +
+    `${ofPeak.length ? "; the percentages after Mean are of the device's peaks" : ""}. Click one for more.`;
+  addSection({ id: "kernels", title: "Kernels", remark, tools: searchBox("Search kernels", (query) => page.kernelTable.search(query)) },
+             page.kernelTable.element);
+}
+
+function addRoofline(page) {
+  const plotted = page.kernels.filter(({ pace, mean_ns }) => pace?.flops > 0 && pace.bytes > 0 && mean_ns > 0);
+  if (!page.kernels.length) return;
+  if (!plotted.length) {
+    const options = html("code", "--pmc dram_read_bytes dram_write_bytes flops_fp32");
+    addSection({ id: "roofline", title: "Roofline" }, html("p.card.padded.soft", "It needs counters. Run again with ", options, "."));
+    return;
+  }
+  for (const kernel of plotted) {
+    kernel.intensity = kernel.pace.flops / kernel.pace.bytes;
+    kernel.rate = (1e9 * kernel.pace.flops) / kernel.mean_ns;
+  }
+  const notes = [
+    "The matrix units' work is not counted, so kernels that use them sit lower than they are.",
+    plotted.length < page.kernels.length && `${counted(page.kernels.length - plotted.length, "kernel")} had no bytes or operations to plot.`,
+    !plotted.some(({ pace }) => pace.peak_bytes && pace.peak_flops) && "This device's peaks are not known, so there is no roof.",
+  ];
+  addSection({ id: "roofline", title: "Roofline", remark: "FLOP/s against FLOP for each byte of device memory; larger dots took longer" },
+    html("div.card",
+      html("div.padded", rooflineChart(plotted, (kernel) => page.kernelTable.reveal(kernel)),
+           html("div.legend", plotted.slice(0, 8).map((kernel) => html("span", kernelLabel(kernel))))),
+      html("p.foot", notes.filter(Boolean).join(" "))));
+}

@@ -1,0 +1,24 @@
+/* The report as one HTML file that needs no network: the files of assets/, and the data as JSON. */
+#pragma once
+
+#include "base/json_writer.h"
+#include "cli/verdicts/verdicts.h"
+
+struct page_request {
+    const char *path;
+    const char *waves; /* from page_find_waves, or NULL */
+    size_t top;        /* the most rows of any one table */
+};
+
+int page_write(const struct verdicts *verdicts, const struct page_request *request, struct error *error);
+
+/* The member "timeline". `kernel_names` are the short names of the summary's first `kernel_count` kernels. */
+int page_put_timeline(struct json_writer *json, const struct verdicts *verdicts, char *const *kernel_names,
+                      size_t kernel_count, struct error *error);
+
+/* The folder of decoded dispatches at `path`, or where `run` or `decode` puts one under it. For the caller to
+ * free; NULL if there is none. */
+char *page_find_waves(const char *path);
+
+/* The member "waves". */
+int page_put_waves(struct json_writer *json, const char *folder, struct error *error);

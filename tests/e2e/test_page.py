@@ -1,0 +1,228 @@
+"""`report --html`, used in headless Chromium as a person would use it."""
+
+import shutil
+
+import pytest
+from harness import BUILD, execute, shared, wavetap
+from playwright.sync_api import expect, sync_playwright
+from pytest import approx
+from traces import ALLOCATE, AWKWARD_NAMES, FREE, TraceBuilder, repaired, two_processes
+from workloads import MS, US, Model, counters
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a trace's page. It must raise no error, and ask for nothing but itself."""
+    tab, problems = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True), []
+    tab.on("pageerror", problems.append)
+    tab.on("console", lambda message: message.type == "warning" or problems.append(message.text))
+    tab.on("request", lambda request: request.url.endswith("/page.html") or problems.append(request.url))
+
+    def open_page(path, *options):
+        wavetap("report", path, "--html", tmp_path / "page.html", *options)
+        tab.goto((tmp_path / "page.html").as_uri())
+        assert not problems
+        return tab
+
+    yield open_page
+    tab.close()
+    assert not problems
+
+
+@pytest.fixture
+def training(tmp_path):
+    def step(model):
+        model.range("load", lambda model: model.think(6 * MS))
+        model.kernel("stream_copy", 2 * MS, counters=counters(2 * MS, memory=0.9, arithmetic=0.01))
+        model.kernel("gemm", MS, counters=counters(MS, arithmetic=0.8))
+        for ns in (10 * US, 10 * US, 40 * US):
+            model.kernel("add", ns)
+
+    model = Model()
+    model.made.allocation(ALLOCATE, 3 << 30, MS)
+    model.made.allocation(FREE, 1 << 30, 50 * MS)
+    return model.steps(step).write(tmp_path).path
+
+
+def column(tab, section, number):
+    return tab.locator(f"#{section} tr:not(.detail) > td:nth-child({number})").all_text_contents()
+
+
+def view_ns(tab):
+    start, end = tab.evaluate("page.timeline.view")
+    return end - start
+
+
+def point_at(tab, line, time):
+    """Moves the mouse over the first of the timeline's lines that passes a test, and gives where that is."""
+    tab.locator("#timeline").scroll_into_view_if_needed()
+    x, y = tab.evaluate(f"""() => {{
+        const {{ canvas, gutter, view, timePerPixel, lines }} = page.timeline, box = canvas.getBoundingClientRect();
+        return [box.x + gutter + ({time} - view[0]) / timePerPixel, box.y + lines.find((line) => {line}).top + 8];
+    }}""")
+    tab.mouse.move(x, y)
+    return x, y
+
+
+STREAM = "line.kind === 'stream'"
+
+
+def test_verdicts_lead_to_their_evidence(show, training):
+    tab = show(training)
+    titles = [
+        "The device waits for the host",
+        "stream_copy is bound by memory",
+        "gemm is bound by arithmetic",
+    ]
+    assert tab.locator(".verdict h3").all_text_contents() == titles
+    tab.get_by_text("Show me").first.click()
+    assert view_ns(tab) == approx(2 * 6 * MS, rel=0.01)
+    tab.get_by_title("Show this kernel").first.click()
+    expect(tab.locator("tr.detail")).to_contain_text("dram_read_bytes")
+
+
+def test_the_timeline_zooms_pans_and_names_what_it_draws(show, training):
+    tab = show(training, "--step", "none")
+    tab.evaluate("page.timeline.show(0, 20e6)")
+    x, y = point_at(tab, STREAM, 8.5 * MS)
+    expect(tab.locator("#tip")).to_contain_text("gemm1.00 ms, at 8.00 ms")
+    pixel = """([x, y]) => { const { canvas } = page.timeline, box = canvas.getBoundingClientRect();
+                             return [...canvas.getContext("2d").getImageData(x - box.x, y - box.y - 5, 1, 1).data] }"""
+    assert tab.evaluate(pixel, [x, y]) == [0x12, 0xB8, 0x86, 255]
+    tab.locator("#timeline input").fill("STREAM")
+    assert tab.evaluate(pixel, [x, y])[3] < 80
+
+    point_at(tab, STREAM, 11 * MS)
+    expect(tab.locator("#tip")).to_contain_text("Idle for 2.95 ms")
+    point_at(tab, "line.curve", 11 * MS)
+    expect(tab.locator("#tip")).to_contain_text("3.00 GiB")
+
+    x, y = point_at(tab, STREAM, 8.5 * MS)
+    tab.keyboard.down("Control")
+    tab.mouse.wheel(0, -100)
+    tab.keyboard.up("Control")
+    expect(tab.locator("#timeline .foot")).to_contain_text("Showing 13.4 ms")
+    assert point_at(tab, STREAM, 8.5 * MS)[0] == approx(x, abs=2)
+    tab.mouse.down()
+    tab.mouse.move(x - 200, y)
+    tab.mouse.up()
+    assert point_at(tab, STREAM, 8.5 * MS)[0] == approx(x - 200, abs=2)
+
+    tab.keyboard.down("Shift")
+    tab.mouse.down()
+    point_at(tab, STREAM, 12.5 * MS)
+    tab.mouse.up()
+    assert view_ns(tab) == approx(4 * MS, rel=0.02)
+
+
+def test_the_kernel_table_sorts_searches_and_unfolds(show, training):
+    tab = show(training)
+    assert column(tab, "kernels", 1) == ["stream_copy", "gemm", "add"]
+    tab.locator("#kernels th", has_text="Kernel").click()
+    assert column(tab, "kernels", 1) == ["add", "gemm", "stream_copy"]
+    tab.locator("#kernels th", has_text="Arithmetic").click()
+    assert column(tab, "kernels", 7) == ["80.0%", "1.0%", "–"]  # noqa: RUF001
+    tab.locator("#kernels input").fill("AD")
+    assert column(tab, "kernels", 1) == ["add"]
+    tab.locator("#kernels tr.opens").click()
+    bars = tab.locator("tr.detail rect")
+    expect(bars).to_have_count(2)
+    bars.first.hover()
+    expect(tab.locator("#tip")).to_contain_text("40 launches, 66.7%")
+
+
+def test_roofline_steps_and_memory(show, training):
+    tab = show(training)
+    expect(tab.locator("#roofline svg")).to_contain_text("FP32: 66.9 TFLOP/smemory: 3.35 TB/s")
+    tab.locator("#roofline circle").first.hover()
+    expect(tab.locator("#tip")).to_contain_text("90.0% of peak bandwidth")
+    expect(tab.locator("#steps svg g")).to_have_count(20)
+    expect(tab.locator("#memory")).to_contain_text("peak 3.00 GiB")
+
+
+def test_names_stay_text(show, tmp_path):
+    names = [*AWKWARD_NAMES, "<img src=x onerror=console.log(1)>", "<!--<script>", "{{js}}", "__proto__"]
+    model = Model(command=names[-4])
+    for name in names:
+        model.range(name, lambda model, name=name: (model.think(MS), model.kernel(name, MS, workgroups=1)))
+        model.made.call(name, model.host, model.host + 1)
+    tab = show(model.write(tmp_path).path)
+    assert tab.locator("h1").text_content() == names[-4] and tab.locator("img").count() == 0
+    assert set(tab.evaluate("page.kernels.map((kernel) => kernel.name)")) == set(map(repaired, names))
+    assert set(column(tab, "range", 1)) >= set(map(repaired, names))
+
+
+def test_empty_odd_and_incomplete_traces(show, tmp_path):
+    expect(show(TraceBuilder().process().write(tmp_path, "empty").path).locator(".warning")).to_contain_text(
+        "nothing"
+    )
+    assert len(column(show(two_processes().write(tmp_path, "far").path), "kernels", 1)) == 3
+    made = TraceBuilder().process(cut=True)
+    for _ in range(15):
+        made.kernel("piled", 5, 50)
+    tab = show(made.write(tmp_path).path)
+    expect(tab.locator(".warning")).to_contain_text("cut short")
+    expect(tab.locator("#timeline .foot")).to_contain_text("3 slices overlapped too deeply")
+
+
+def test_a_large_trace_is_merged_and_loses_no_launch(show, tmp_path):
+    path = tmp_path / "large.wavetap"
+    execute(BUILD / "bench/read_speed", "--write", path, 600_000)
+    tab = show(path)
+    items, launches, busy_ns = tab.evaluate("""() => {
+        const rows = page.timeline.lines.filter(({ kind }) => kind === "stream").map(({ row }) => row);
+        return [sum(rows, (row) => row.counts.length), sum(rows, (row) => sum(row.counts, (count) => count)),
+                sum(rows, (row) => row.busyBefore.at(-1))];
+    }""")
+    assert (launches, busy_ns) == (600_000, tab.evaluate("page.report.totals.kernel_ns")) and items < 350_000
+    expect(tab.locator("#timeline .foot")).not_to_contain_text("merged")
+    tab.evaluate("{ const time = page.timeline.detailed[0][1] + 1e6; page.timeline.show(time, time + 1e6) }")
+    expect(tab.locator("#timeline .foot")).to_contain_text("merged")
+    assert show(path, "--from", "10%", "--to", "11%").evaluate("page.timeline.detailed") == []
+
+
+def test_ranks_have_a_table(show, tmp_path):
+    made = TraceBuilder()
+    for rank in range(3):
+        Model(made, pid=10 + rank, rank_plus_one=rank + 1, rank_count=3).kernel(
+            "k", (9 if rank == 1 else 2) * MS
+        )
+    tab = show(made.write(tmp_path).path)
+    assert column(tab, "rank", 8)[1] == "slowest"
+    expect(tab.locator("#verdicts")).to_contain_text("Rank 1 holds up the job")
+
+
+def test_waves_of_a_real_thread_trace(show, training, tmp_path):
+    wavetap("decode", shared("data/thread-trace/gfx950-torch"), "-d", tmp_path / "decoded")
+    for words in ([tmp_path / "decoded"], [training, "--waves", tmp_path / "decoded"]):
+        tab = show(*words)
+        assert tab.locator(".warning").count() == 0
+        hits, drawn = tab.evaluate("""() => {
+            const [dispatch] = page.report.waves, rows = dispatch.tracks.filter(({ kind }) => kind === "issues");
+            return [sum(dispatch.code, (line) => line.hits), sum(rows.flatMap(({ rows }) => rows), (row) => row.items)];
+        }""")
+        assert hits == drawn > 0
+        tab.locator("#waves select").select_option(index=1)
+        tab.locator("#waves tr.opens").first.click()
+        assert tab.locator("#waves input").input_value() == column(tab, "waves", 2)[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "phrase"),
+    [
+        (["--html", "/absent/page.html"], 1, "/absent/page.html"),
+        (["--waves", "."], 2, "add --html"),
+        (["--html", "page.html", "--waves", "."], 1, "no decoded thread trace"),
+        (["--html", "page.html", "--from", "soon"], 2, "--from"),
+    ],
+)
+def test_mistakes_get_one_line_and_no_page(training, tmp_path, options, status, phrase):
+    result = wavetap("report", training, *options, status=status, cwd=tmp_path)
+    assert phrase in result.stderr and result.stderr.count("\n") == 1
+    assert not list(tmp_path.glob("*html*"))
