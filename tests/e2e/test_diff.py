@@ -44,7 +44,16 @@ def test_kernels_are_matched_by_name_and_shape(run):
     }
     assert rows["k", "10 of 256"]["effect_ns"] == approx(40 * MS, rel=0.02)
     text = wavetap("diff", before, after).stdout
-    assert "10 of 256 > 1000 of 256  tuned" in text and "1 of 5 kernels and shapes take the same time" in text
+    assert "10 of 256 > 1000 of 256  tuned" in text and "1 of 5 kernels and shapes did not change" in text
+
+
+def test_more_launches_show_and_more_steps_do_not(run):
+    before = run(("twice", MS), ("once", MS), jitter=0)
+    after = run(("twice", MS), ("twice", MS), ("once", MS), jitter=0, steps=80)
+    assert [(row["name"], row["outcome"], row["effect_ns"]) for row in diff(before, after)["kernels"]] == [
+        ("twice", "more", 80 * MS),
+        ("once", "same", 0),
+    ]
 
 
 def test_noise_is_rarely_called_a_change_and_a_change_is_found(run):

@@ -63,8 +63,9 @@ def point_at(tab, line, time):
     """Moves the mouse over the first of the timeline's lines that passes a test, and gives where that is."""
     tab.locator("#timeline").scroll_into_view_if_needed()
     x, y = tab.evaluate(f"""() => {{
-        const {{ canvas, gutter, view, timePerPixel, lines }} = page.timeline, box = canvas.getBoundingClientRect();
-        return [box.x + gutter + ({time} - view[0]) / timePerPixel, box.y + lines.find((line) => {line}).top + 8];
+        const {{ canvas, gutter, view, timePerPixel, lines }} = page.timeline;
+        const box = canvas.getBoundingClientRect(), {{ top }} = lines.find((line) => {line});
+        return [box.x + gutter + ({time} - view[0]) / timePerPixel, box.y + top + 8];
     }}""")
     tab.mouse.move(x, y)
     return x, y
@@ -92,8 +93,10 @@ def test_the_timeline_zooms_pans_and_names_what_it_draws(show, training):
     tab.evaluate("page.timeline.show(0, 20e6)")
     x, y = point_at(tab, STREAM, 8.5 * MS)
     expect(tab.locator("#tip")).to_contain_text("gemm1.00 ms, at 8.00 ms")
-    pixel = """([x, y]) => { const { canvas } = page.timeline, box = canvas.getBoundingClientRect();
-                             return [...canvas.getContext("2d").getImageData(x - box.x, y - box.y - 5, 1, 1).data] }"""
+    pixel = """([x, y]) => {
+        const { canvas } = page.timeline, box = canvas.getBoundingClientRect();
+        return [...canvas.getContext("2d").getImageData(x - box.x, y - box.y - 5, 1, 1).data];
+    }"""
     assert tab.evaluate(pixel, [x, y]) == [0x12, 0xB8, 0x86, 255]
     tab.locator("#timeline input").fill("STREAM")
     assert tab.evaluate(pixel, [x, y])[3] < 80
@@ -204,8 +207,9 @@ def test_waves_of_a_real_thread_trace(show, training, tmp_path):
         tab = show(*words)
         assert tab.locator(".warning").count() == 0
         hits, drawn = tab.evaluate("""() => {
-            const [dispatch] = page.report.waves, rows = dispatch.tracks.filter(({ kind }) => kind === "issues");
-            return [sum(dispatch.code, (line) => line.hits), sum(rows.flatMap(({ rows }) => rows), (row) => row.items)];
+            const [dispatch] = page.report.waves;
+            const rows = dispatch.tracks.flatMap(({ kind, rows }) => (kind === "issues" ? rows : []));
+            return [sum(dispatch.code, (line) => line.hits), sum(rows, (row) => row.items)];
         }""")
         assert hits == drawn > 0
         tab.locator("#waves select").select_option(index=1)

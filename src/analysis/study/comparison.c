@@ -73,6 +73,15 @@ static struct estimate per_launch(const struct kernel_change *kernel, enum side 
     return (struct estimate){all.value / calls, all.margin / calls};
 }
 
+/* Launches that belong to start-up do not grow with the steps. */
+static enum outcome compare_calls(const struct kernel_change *kernel, double growth)
+{
+    const double before = (double)kernel->calls[BEFORE], after = (double)kernel->calls[AFTER];
+    return after > (1 + DRIFT_SHARE) * before * fmax(growth, 1)   ? OUTCOME_MORE
+           : after < (1 - DRIFT_SHARE) * before * fmin(growth, 1) ? OUTCOME_FEWER
+                                                                  : OUTCOME_SAME;
+}
+
 static int compare_kernels(const void *left, const void *right)
 {
     const struct kernel_change *a = left, *b = right;
@@ -126,6 +135,8 @@ struct comparison comparison_make(const struct study *before, const struct study
             estimate_add(&sums[side], kernel->launch.times[side], 1);
         kernel->effect_ns = kernel->launch.times[AFTER].value - growth * kernel->launch.times[BEFORE].value;
         kernel->launch = change_between(per_launch(kernel, BEFORE), per_launch(kernel, AFTER));
+        if (kernel->launch.outcome == OUTCOME_SAME)
+            kernel->launch.outcome = compare_calls(kernel, growth);
     }
     array_sort(&comparison.kernels, compare_kernels);
 
@@ -151,10 +162,9 @@ void comparison_free(struct comparison *comparison)
 
 const char *outcome_name(enum outcome outcome)
 {
-    static const char *const names[] = {[OUTCOME_SAME] = "same",
-                                        [OUTCOME_SLOWER] = "slower",
-                                        [OUTCOME_FASTER] = "faster",
-                                        [OUTCOME_ADDED] = "added",
-                                        [OUTCOME_REMOVED] = "removed"};
+    static const char *const names[] = {
+        [OUTCOME_SAME] = "same",      [OUTCOME_SLOWER] = "slower", [OUTCOME_FASTER] = "faster",
+        [OUTCOME_MORE] = "more",      [OUTCOME_FEWER] = "fewer",   [OUTCOME_ADDED] = "added",
+        [OUTCOME_REMOVED] = "removed"};
     return names[outcome];
 }

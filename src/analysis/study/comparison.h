@@ -5,7 +5,15 @@
 
 enum side { BEFORE, AFTER, SIDE_COUNT };
 
-enum outcome { OUTCOME_SAME, OUTCOME_SLOWER, OUTCOME_FASTER, OUTCOME_ADDED, OUTCOME_REMOVED };
+enum outcome {
+    OUTCOME_SAME,
+    OUTCOME_SLOWER,
+    OUTCOME_FASTER,
+    OUTCOME_MORE,
+    OUTCOME_FEWER, /* launches, which each take the same time */
+    OUTCOME_ADDED,
+    OUTCOME_REMOVED
+};
 
 /* A duration on both sides. */
 struct change {

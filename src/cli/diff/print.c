@@ -168,7 +168,7 @@ void diff_print_text(const struct comparison *comparison, const struct diff_opti
     print_sheet(kernels_sheet(comparison, options->all ? comparison->kernels.count : changed, options->top),
                 "Kernels", "the time of a launch, and the Effect on the total", stream, table_width);
     if (!options->all && changed < comparison->kernels.count)
-        fprintf(stream, "%s%s of %s kernels and shapes take the same time a launch; --all lists them.\n",
+        fprintf(stream, "%s%s of %s kernels and shapes did not change; --all lists them.\n",
                 changed ? "" : "\n", readable_count(comparison->kernels.count - changed).text,
                 readable_count(comparison->kernels.count).text);
     print_sheet(counters_sheet(comparison, options->top), "Counters", "means over each kernel's launches",

@@ -25,10 +25,17 @@ function addTimeline(page) {
 function addSteps(page) {
   const { rows, left_out: leftOut } = page.report.views.step, steps = rows.filter(({ pid }) => pid === rows[0].pid);
   if (steps.length < 2) return;
-  const remark = `Each step's length, and in blue the device's time in it${steps.length < rows.length ? `, in process ${rows[0].pid}` : ""}` +
-    `${leftOut && steps.length === rows.length ? ` (the first ${format.count(steps.length)})` : ""}. Click one to see it.`;
+  const MOST_BARS = 250, each = Math.ceil(steps.length / MOST_BARS);
+  const longer = (a, b) => (b.length_ns > a.length_ns ? b : a);
+  const bars = Array.from({ length: Math.ceil(steps.length / each) }, (_, i) => steps.slice(i * each, (i + 1) * each).reduce(longer));
+  const remark = [
+    "Each step's length, and in blue the device's time in it",
+    steps.length < rows.length ? `process ${rows[0].pid}` : leftOut && `the first ${format.count(steps.length)}`,
+    each > 1 && `the longest of every ${each}`,
+    "click one to see it",
+  ].filter(Boolean).join("; ");
   const onPick = (step) => page.timeline.visit(step.offset_ns, step.offset_ns + step.length_ns);
-  addSection({ id: "steps", title: "Steps", remark }, html("div.card.padded", stepsChart(steps, onPick)));
+  addSection({ id: "steps", title: "Steps", remark }, html("div.card.padded", stepsChart(bars, onPick)));
 }
 
 function addMemory(page) {
