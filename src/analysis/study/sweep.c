@@ -49,7 +49,8 @@ static bool is_judged(const struct sweep *sweep, uint64_t time)
     return time >= sweep->pass->judged.start && time < sweep->pass->judged.end;
 }
 
-static void line_pass_time(struct sweep *sweep, struct host_line *line, uint64_t to, enum gap_length gap)
+static ALWAYS_INLINE void line_pass_time(struct sweep *sweep, struct host_line *line, uint64_t to,
+                                         enum gap_length gap)
 {
     for (;;) {
         while (line->open.count && ~line->open.items[line->open.count - 1].inverted_end <= line->now)
@@ -66,7 +67,8 @@ static void line_pass_time(struct sweep *sweep, struct host_line *line, uint64_t
     }
 }
 
-static void line_advance(struct sweep *sweep, struct host_line *line, uint64_t to, enum gap_length gap)
+static ALWAYS_INLINE void line_advance(struct sweep *sweep, struct host_line *line, uint64_t to,
+                                       enum gap_length gap)
 {
     for (; line->next && line->next->start <= to; line->next = sorter_next(line->sorter)) {
         line_pass_time(sweep, line, line->next->start, gap);
@@ -141,7 +143,7 @@ static struct idle_time *idle_of_range(const struct pass *pass, size_t index)
     return &pass->study->paths.items[pass->scopes[index].path].own_idle;
 }
 
-static void host_advance(struct sweep *sweep, uint64_t to, enum gap_length gap)
+static ALWAYS_INLINE void host_advance(struct sweep *sweep, uint64_t to, enum gap_length gap)
 {
     line_advance(sweep, &sweep->calls, to, gap);
     line_advance(sweep, &sweep->ranges, to, gap);
@@ -169,7 +171,8 @@ static void sweep_gap(struct sweep *sweep, uint64_t next_start, bool next_is_tin
         else if (ns > drained)
             spend(ns >= LONG_GAP_NS ? &study->long_gaps : &study->short_gaps, ns - drained, gap);
     }
-    host_advance(sweep, next_start, NO_GAP);
+    if (gap.start >= gap.end || gap.end < next_start)
+        host_advance(sweep, next_start, NO_GAP);
     sweep->waited_ns = 0;
 }
 

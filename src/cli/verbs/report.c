@@ -131,7 +131,8 @@ static int report_main(const struct verb *verb, int argc, char **argv)
         usage_error(verb, "'%s' is no view: choose kernel, range, step, api or rank", view);
 
     struct error error;
-    if (naming_check(&error) < 0 || cuts_read_window(&request.window, NULL, &(struct trace_window){0}, &error) < 0)
+    if (naming_check(&error) < 0 ||
+        cuts_read_window(&request.window, NULL, &(struct trace_window){0}, &error) < 0)
         usage_error(verb, "%s", error.text);
     struct trace *trace = open_trace(operands.items[0], waves, &request, &error);
     array_free(&operands);
