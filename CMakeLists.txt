@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
 project(wavetap VERSION 0.1.0 LANGUAGES C CXX)
 
+# With this, `pip wheel` packs a finished build and compiles nothing.
+if(WAVETAP_FROM_BUILD)
+    install(SCRIPT ${WAVETAP_FROM_BUILD}/cmake_install.cmake ALL_COMPONENTS)
+    return()
+endif()
+
 option(WAVETAP_WERROR "Treat compiler warnings as errors" OFF)
 set(WAVETAP_SANITIZE "" CACHE STRING "Value for -fsanitize=")
 if(NOT CMAKE_BUILD_TYPE)
@@ -34,6 +40,10 @@ find_package(PkgConfig REQUIRED)
 enable_testing()
 
 add_every_subdirectory(src)
+add_subdirectory(packaging)
+if(SKBUILD) # pip needs only the product
+    return()
+endif()
 add_subdirectory(examples example-objects) # build/examples holds the programs, named as their folders
 add_every_subdirectory(bench)
 add_subdirectory(tests)

@@ -1,5 +1,5 @@
 # A thin front for CMake. Each target first installs what it lacks.
-.PHONY: build demo test sanitize lint format install clean build-deps test-deps
+.PHONY: build demo test sanitize lint format install packages clean build-deps test-deps
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 
@@ -32,6 +32,12 @@ format: test-deps
 
 install: build
 	cmake --install build --prefix $(PREFIX)
+
+# A .deb, a tarball and a wheel, in build/packages.
+packages: test-deps build
+	cpack --config build/CPackConfig.cmake
+	.deps/venv/bin/pip wheel --no-build-isolation --no-deps -w build/packages \
+		--config-settings=cmake.define.WAVETAP_FROM_BUILD=$(CURDIR)/build .
 
 clean:
 	rm -rf build

@@ -2,9 +2,9 @@
 # cuda_headers and WAVETAP_HAVE_CUDA, and NVCC where CUDA programs can be compiled too.
 option(WAVETAP_CUDA "Build the CUDA back end where its headers are found" ON)
 set(cuda_roots $ENV{CUDA_HOME} /usr/local/cuda ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13)
-find_path(CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include)
-find_path(CUPTI_INCLUDE cupti.h HINTS ${cuda_roots} PATH_SUFFIXES include extras/CUPTI/include)
-find_path(NVTX_INCLUDE nvtx3/nvToolsExt.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_path(CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include nvidia/cu13/include)
+find_path(CUPTI_INCLUDE cupti.h HINTS ${cuda_roots} PATH_SUFFIXES include nvidia/cu13/include extras/CUPTI/include)
+find_path(NVTX_INCLUDE nvtx3/nvToolsExt.h HINTS ${cuda_roots} PATH_SUFFIXES include nvidia/cu13/include)
 
 add_library(cuda_headers INTERFACE)
 if(WAVETAP_CUDA AND CUDA_INCLUDE AND CUPTI_INCLUDE AND NVTX_INCLUDE)

@@ -12,12 +12,15 @@ def _become(name: str) -> NoReturn:
     # Python ignores these, and the profiled program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    path = _files.command(name)
-    os.execv(path, [path, *sys.argv[1:]])
+    os.execv(_files.command(), [name, *sys.argv[1:]])
 
 
 def main() -> NoReturn:
     _become("wavetap")
+
+
+def rocprofv3() -> NoReturn:
+    _become("rocprofv3")
 
 
 if __name__ == "__main__":

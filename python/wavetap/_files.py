@@ -18,8 +18,8 @@ def prefix() -> Path:
     return Path(found).resolve().parents[1]
 
 
-def command(name: str = "wavetap") -> Path:
-    return prefix() / "bin" / name
+def command() -> Path:
+    return prefix() / "bin" / "wavetap"
 
 
 def library(name: str) -> str:

@@ -14,6 +14,11 @@ static const struct verb *const verbs[] = {
 #undef ENTRY
 };
 
+const struct verb *verb_at(size_t index)
+{
+    return index < COUNT_OF(verbs) ? verbs[index] : NULL;
+}
+
 static void print_usage(FILE *stream)
 {
     fputs("Usage: wavetap VERB [options]\n\n"

@@ -16,6 +16,7 @@ struct parser {
 };
 
 option_use_list options_used;
+options_reader *options_instead_of_parsing;
 
 static void print_option(const struct option_spec *option)
 {
@@ -191,6 +192,10 @@ static void parse_option(struct parser *parser, char *word)
 word_list options_parse_groups(const struct verb *verb, const struct option_group *groups, size_t group_count,
                                bool program_follows, int argc, char **argv)
 {
+    if (options_instead_of_parsing) {
+        options_instead_of_parsing(verb, groups, group_count);
+        exit(fflush(stdout) != 0);
+    }
     struct parser parser = {verb, groups, group_count, argv + 1};
     word_list operands = {0};
     bool options_ended = false;

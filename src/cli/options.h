@@ -58,6 +58,10 @@ const struct option_spec *options_find(const struct option_group *groups, size_t
 /* TOGGLE_UNSET for NULL, or a word that means neither yes nor no. */
 enum toggle toggle_parse(const char *word);
 
+/* If set, parsing gives this the tables and then exits. */
+typedef void options_reader(const struct verb *verb, const struct option_group *groups, size_t group_count);
+extern options_reader *options_instead_of_parsing;
+
 /* Fills the destinations and gives the operands, with a NULL after the last. Prints help, or one line
  * about a mistake, and exits. With `program_follows`, the first operand ends the options. */
 word_list options_parse_groups(const struct verb *verb, const struct option_group *groups, size_t group_count,

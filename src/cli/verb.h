@@ -13,6 +13,9 @@ struct verb {
     bool is_command; /* is reached by calling wavetap by that name, as with rocprofv3 */
 };
 
+/* NULL past the last. */
+const struct verb *verb_at(size_t index);
+
 extern const struct verb rocprofv3_command, rocprofv3_avail_command;
 
 /* What is typed before the verb's name. */
