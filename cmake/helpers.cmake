@@ -49,7 +49,8 @@ function(link_as_guest target exports)
     if(NOT WAVETAP_SANITIZE)
         target_link_options(${target} PRIVATE LINKER:-z,defs)
     endif()
-    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script} INSTALL_RPATH "$ORIGIN")
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script} INSTALL_RPATH "$ORIGIN"
+                                               BUILD_WITH_INSTALL_RPATH ON)
     # A folder of their own, so that the ROCm-named files never shadow ROCm's.
     install(TARGETS ${target} LIBRARY DESTINATION lib/wavetap)
 endfunction()

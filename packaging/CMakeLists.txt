@@ -24,7 +24,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/wavetap.pc DESTINATION lib/pkgconfig)
 
 # The older kind of search path, since that one also serves the bundled libraries' own needs.
 function(search_bundled target path)
-    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${path}")
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${path}" BUILD_WITH_INSTALL_RPATH ON)
     target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
 endfunction()
 search_bundled(wavetap ../lib/wavetap/bundled)

@@ -33,8 +33,8 @@
 #define LOG_SUFFIX ".log"
 #define EARLIER_SUFFIX ".earlier" /* after a log's name: what its discarded chunks held; see earlier.h */
 #define PAUSE_FILE "paused"       /* in the folder of a job that `wavetap start` and `stop` control */
-#define LOG_RANK_PART "-rank%u-"  /* in the name, so that a rank finds its own logs without opening the rest \
-                                   */
+/* In a log's name, so that a rank finds its own without opening the rest. */
+#define LOG_RANK_PART "-rank%u-"
 #define LOG_MAGIC "wavetap\n"
 
 enum {
