@@ -183,6 +183,12 @@ static void visit_count(void *context, const struct count_record *count)
     kernel_counters_add(&scan->summary->counters, scan->process, count);
 }
 
+static void visit_pc_sample(void *context, const struct pc_sample_record *sample)
+{
+    const struct scan *scan = context;
+    hotspots_add(&scan->summary->hotspots, scan->process, sample);
+}
+
 static void visit_progress(void *context)
 {
     const struct scan *scan = context;
@@ -252,6 +258,7 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
                                           .scratch = visit_scratch,
                                           .range = visit_range,
                                           .count = visit_count,
+                                          .pc_sample = visit_pc_sample,
                                           .progress = listener ? visit_progress : NULL};
     const int status = trace_scan(summary->trace, process, &visitor, error);
     scan_charge_kernels(&scan);
@@ -284,6 +291,8 @@ static void summary_finish(struct summary *summary)
     }
     summary->span.start = MIN(summary->span.start, summary->span.end);
     devices_finish(&summary->devices);
+    hotspots_finish(&summary->hotspots);
+    summary->has_records |= summary->hotspots.samples > 0;
     array_for_each(row, &summary->kernels.rows)
         row->counted = kernel_counters_find(&summary->counters, row->name);
     kernel_counters_finish(&summary->counters, &summary->gaps);
@@ -296,6 +305,7 @@ struct summary *summary_create(struct trace *trace, const struct scan_listener *
     struct summary *summary = must(calloc(1, sizeof *summary));
     summary->trace = trace;
     summary->span.start = UINT64_MAX;
+    hotspots_begin(&summary->hotspots, trace);
     /* These rows are then indexed by operation. */
     for (size_t i = 0; i < COUNT_OF(copy_names); i++)
         tally_reach(&summary->copies, copy_names[i].label);
@@ -326,6 +336,7 @@ void summary_free(struct summary *summary)
     for (size_t i = 0; i < COUNT_OF(tallies); i++)
         tally_free(tallies[i]);
     devices_free(&summary->devices);
+    hotspots_free(&summary->hotspots);
     kernel_counters_free(&summary->counters);
     gaps_free(&summary->gaps);
     ranks_free(&summary->ranks);

@@ -3,6 +3,7 @@
 
 #include "analysis/devices.h"
 #include "analysis/gaps.h"
+#include "analysis/hotspots.h"
 #include "analysis/kernel_counters.h"
 #include "analysis/ranks.h"
 #include "analysis/tally.h"
@@ -18,6 +19,7 @@ struct summary {
     bool has_records;
     struct interval span; /* from the first record's start to the last one's end */
     struct kernel_counters counters;
+    struct hotspots hotspots;
     struct devices devices;
     struct gaps gaps;
     struct ranks ranks;

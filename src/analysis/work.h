@@ -58,3 +58,9 @@ const char *call_role_name(uint64_t role);
 
 /* Such as "GPU 0 (NVIDIA H100)", for the caller to free. */
 char *agent_label(const struct trace_agent *agent);
+
+/* The same, for one of this machine's. */
+static inline char *live_agent_label(const rocprofiler_agent_v0_t *agent)
+{
+    return agent_label(&(struct trace_agent){.index = 1, .info = *agent});
+}

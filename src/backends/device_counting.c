@@ -41,6 +41,20 @@ static int choose_driver(const struct counter_plan *plan, const struct device_dr
     return DEVICE_TOO_MANY;
 }
 
+int device_plan_check(const struct counter_plan *plan, struct error *error)
+{
+    const struct device_driver *driver;
+    const int status = choose_driver(plan, &driver, error);
+    return status == 0 && driver->check ? driver->check(plan, error) : status;
+}
+
+uint64_t device_usual_interval(const struct counter_plan *plan)
+{
+    const struct counter_vendor *vendor = counter_vendor_of(plan->agent);
+    return (vendor && vendor->device ? vendor->device->interval_per_counter * plan->input_count : 0)
+               ?: NS_PER_MS;
+}
+
 static int open_session(struct device_session *session, struct error *error)
 {
     const struct counter_plan *plan = session->plan;

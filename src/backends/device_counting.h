@@ -61,6 +61,12 @@ struct device_session {
     double *totals, *latest, *scratch;
 };
 
+/* Whether a session could take the plan, as far as can be told without the device. 0 or a device_status. */
+int device_plan_check(const struct counter_plan *plan, struct error *error);
+
+/* An interval that is fine enough for kernels, and that one core keeps up with. */
+uint64_t device_usual_interval(const struct counter_plan *plan);
+
 /* On failure `*status`, if that is not NULL, says which kind; the error ends with the remedy. */
 struct device_session *device_session_start(const struct counter_plan *plan,
                                             const struct device_options *options, enum device_status *status,
@@ -90,6 +96,11 @@ struct device_driver {
     int (*read)(struct device_session *session, struct error *error);
 
     void (*stop)(struct device_session *session);
+
+    /* Optional, where a plan of one pass may still be too much to sample. Gives 0 or a device_status. */
+    int (*check)(const struct counter_plan *plan, struct error *error);
+
+    uint64_t interval_per_counter; /* what makes up the usual interval; 0 for a millisecond in all */
 };
 
 /* One sample that the hardware timed. */

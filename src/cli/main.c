@@ -26,7 +26,8 @@ static void print_usage(FILE *stream)
           "    wavetap run -- PROGRAM\n\nVerbs:\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        fprintf(stream, "  %-10s%s\n", verbs[i]->name, verbs[i]->summary);
+        if (verbs[i]->summary)
+            fprintf(stream, "  %-10s%s\n", verbs[i]->name, verbs[i]->summary);
     fputs("\n'wavetap VERB --help' lists a verb's options.\n", stream);
 }
 

@@ -179,13 +179,13 @@ static void parse_option(struct parser *parser, char *word)
 
     const struct option_spec *option = find_option(parser, word);
     must(array_push(&options_used))->option = option;
-    if (option->flag && attached)
+    if (option->flag && attached && !option->words)
         usage_error(parser->verb, "--%s takes no value", option->name);
     if (option->flag)
         *option->flag = true;
-    else if (option->toggle)
+    if (option->toggle)
         set_toggle(parser, option, attached);
-    else
+    else if (!option->flag || (option->words && (attached || (*parser->next && !is_option(*parser->next)))))
         set_value(parser, option, attached);
 }
 

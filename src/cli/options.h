@@ -24,7 +24,7 @@ struct option_spec {
     enum toggle *toggle; /* takes an optional yes or no */
     const char **text;
     uint64_t *number; /* decimal, or hexadecimal after 0x */
-    word_list *words; /* the words up to the next option; may be repeated */
+    word_list *words; /* the words up to the next option; may be repeated. With `flag`, may be none */
     bool is_rare;     /* only --help-all shows it */
 };
 

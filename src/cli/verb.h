@@ -8,7 +8,7 @@ enum { EXIT_USAGE = 2 };
 struct verb {
     const char *name;
     const char *operands; /* as the usage line shows them, such as "TRACE [options]" */
-    const char *summary;
+    const char *summary;  /* NULL keeps it out of the help */
     int (*main)(const struct verb *verb, int argc, char **argv); /* argv[0] is the verb's name */
     bool is_command; /* is reached by calling wavetap by that name, as with rocprofv3 */
 };

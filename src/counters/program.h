@@ -45,5 +45,5 @@ int program_add_step(struct program *program, const struct step *step, const str
 void program_free(struct program *program);
 
 /* Fills scratch, and then `areas`, through which operands can be read. */
-void program_run(const struct program *program, const double *raw, double *scratch,
-                 const double *areas[AREA_END]);
+void program_execute(const struct program *program, const double *raw, double *scratch,
+                     const double *areas[AREA_END]);

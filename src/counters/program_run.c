@@ -121,8 +121,8 @@ static void execute(const struct program *program, const struct instruction *ins
     }
 }
 
-void program_run(const struct program *program, const double *raw, double *scratch,
-                 const double *areas[AREA_END])
+void program_execute(const struct program *program, const double *raw, double *scratch,
+                     const double *areas[AREA_END])
 {
     areas[AREA_RAW] = raw ? raw : scratch; /* a program of constants has no raw values, and reads none */
     areas[AREA_CONSTANTS] = program->constants.items;

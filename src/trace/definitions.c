@@ -110,6 +110,37 @@ static bool add_counter(struct trace_process *process, const struct counter_reco
     return counter && (counter->name = blob_take_text(&blob));
 }
 
+static bool add_series(struct trace_process *process, const struct series_record *record, struct blob blob)
+{
+    struct trace_series *series = table_add(&process->series, record->id);
+    if (!series)
+        return false;
+    series->record = *record;
+    while (blob.size && series->count < SERIES_WIDTH)
+        if (!(series->names[series->count++] = blob_take_text(&blob)))
+            return false;
+    return true;
+}
+
+static bool add_stall(struct trace_process *process, const struct stall_record *record, struct blob blob)
+{
+    struct trace_stall *stall = table_add(&process->stalls, record->id);
+    return stall && (stall->name = blob_take_text(&blob));
+}
+
+static bool add_instruction(struct trace_process *process, const struct instruction_record *record,
+                            struct blob blob)
+{
+    struct trace_instruction *instruction = array_push(&process->instructions);
+    if (!instruction)
+        return false;
+    instruction->record = *record;
+    instruction->function = blob_take_text(&blob);
+    instruction->file = blob_take_text(&blob);
+    instruction->text = blob_take_text(&blob);
+    return instruction->function && instruction->file && instruction->text;
+}
+
 static bool add_note(struct trace_process *process, const struct note_record *record, struct blob blob)
 {
     struct trace_note *note = array_push(&process->notes);
@@ -135,6 +166,8 @@ bool definitions_add_stand_ins(struct trace_process *process)
            add_code_object(process, &(struct code_object_record){0}, LITERAL_BLOB("")) &&
            add_symbol(process, &(struct symbol_record){0}, LITERAL_BLOB("(unknown)")) &&
            add_scope(process, &(struct scope_record){0}, LITERAL_BLOB("(unknown)")) &&
+           add_series(process, &(struct series_record){0}, LITERAL_BLOB("")) &&
+           add_stall(process, &(struct stall_record){0}, LITERAL_BLOB("(unknown)")) &&
            add_counter(process, &(struct counter_record){0}, LITERAL_BLOB("(unknown)")) &&
            add_thread(process, &(struct thread_record){0}, LITERAL_BLOB(""));
 }
@@ -205,6 +238,16 @@ void definitions_free(struct trace_process *process)
         free(thread->name);
     array_for_each(counter, &process->counters.all)
         free(counter->name);
+    array_for_each(series, &process->series.all)
+        for (unsigned i = 0; i < series->count; i++)
+            free(series->names[i]);
+    array_for_each(stall, &process->stalls.all)
+        free(stall->name);
+    array_for_each(instruction, &process->instructions) {
+        free(instruction->function);
+        free(instruction->file);
+        free(instruction->text);
+    }
     array_for_each(note, &process->notes)
         free(note->text);
 
@@ -215,6 +258,9 @@ void definitions_free(struct trace_process *process)
     table_free(&process->scopes);
     table_free(&process->threads);
     table_free(&process->counters);
+    table_free(&process->series);
+    table_free(&process->stalls);
+    array_free(&process->instructions);
     array_free(&process->notes);
     map_free(&process->renamed);
 }

@@ -92,6 +92,11 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
             visitor.allocation(visitor.context, &records->allocation);
         else if (kind == RECORD_SCRATCH && visitor.scratch && IN_WINDOW(records->scratch))
             visitor.scratch(visitor.context, &records->scratch);
+        else if (kind == RECORD_SAMPLE && visitor.sample && IN_WINDOW(records->sample))
+            visitor.sample(visitor.context, &records->sample);
+        else if (kind == RECORD_PC_SAMPLE && visitor.pc_sample &&
+                 window_holds(window, records->pc_sample.time, 0))
+            visitor.pc_sample(visitor.context, &records->pc_sample);
         else if (kind == RECORD_COUNT && visitor.count && IN_WINDOW(records->count))
             renames ? visit_renamed_count(scan, records->count)
                     : visitor.count(visitor.context, &records->count);

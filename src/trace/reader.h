@@ -60,6 +60,23 @@ struct trace_counter {
     char *name;
 };
 
+struct trace_series {
+    size_t index;
+    struct series_record record;
+    unsigned count; /* 0 in the stand-in */
+    char *names[SERIES_WIDTH];
+};
+
+struct trace_stall {
+    size_t index;
+    char *name;
+};
+
+struct trace_instruction {
+    struct instruction_record record;
+    char *function, *file, *text; /* empty if not known */
+};
+
 struct trace_note {
     struct note_record record;
     char *text;
@@ -102,6 +119,9 @@ struct trace_process {
     TRACE_TABLE(struct trace_scope) scopes;
     TRACE_TABLE(struct trace_thread) threads;
     TRACE_TABLE(struct trace_counter) counters;
+    TRACE_TABLE(struct trace_series) series;
+    TRACE_TABLE(struct trace_stall) stalls;
+    ARRAY(struct trace_instruction) instructions;
     ARRAY(struct trace_note) notes;
     struct map renamed; /* by renaming_key: the symbol that scans give in place of a launch's own */
 
@@ -120,6 +140,8 @@ static inline uint64_t renaming_key(uint64_t symbol, uint64_t scope)
 #define trace_code_object(process, id) TRACE_LOOKUP((process)->code_objects, id)
 #define trace_symbol(process, id) TRACE_LOOKUP((process)->symbols, id)
 #define trace_scope(process, id) TRACE_LOOKUP((process)->scopes, id)
+#define trace_series(process, id) TRACE_LOOKUP((process)->series, id)
+#define trace_stall(process, id) TRACE_LOOKUP((process)->stalls, id)
 #define trace_counter(process, id) TRACE_LOOKUP((process)->counters, id)
 #define trace_thread(process, id) TRACE_LOOKUP((process)->threads, id)
 
@@ -165,6 +187,8 @@ struct trace_visitor {
     void (*scratch)(void *context, const struct scratch_record *scratch);
     void (*range)(void *context, const struct trace_range *range);
     void (*count)(void *context, const struct count_record *count);
+    void (*sample)(void *context, const struct sample_record *sample);
+    void (*pc_sample)(void *context, const struct pc_sample_record *sample);
     void (*progress)(void *context); /* after each chunk */
 };
 

@@ -59,6 +59,25 @@ struct counter_record {
     uint64_t id;
 };
 
+enum { SERIES_WIDTH = 8 };
+
+/* Counters of one device that are sampled together, in a launcher's log. `levels` has a bit for each that is
+ * averaged over time rather than added. Blob: up to SERIES_WIDTH names, each ending in NUL. */
+struct series_record {
+    uint64_t id, agent, levels;
+};
+
+/* Why a wave was not issuing. Blob: the vendor's name for it. */
+struct stall_record {
+    uint64_t id;
+};
+
+/* What a launcher found where there are PC samples. `code` is the XXH3 of the sampled log's file name, seeded
+ * with the code object's id. Blob: the function's symbol, NUL, the source file, NUL, the instruction. */
+struct instruction_record {
+    uint64_t offset, line, function_offset, code;
+};
+
 /* --- Events --- */
 
 /* `correlation` is unique among calls and ranges, and is repeated by the work that the call submitted. */
@@ -150,16 +169,45 @@ static inline uint64_t count_bits(double value)
         .bits;
 }
 
+/* All that a device did in an interval. Each value holds the bits of a float. */
+struct sample_record {
+    uint64_t start, duration, values[SERIES_WIDTH], series;
+};
+
+union sample_value {
+    float real;
+    uint32_t bits;
+};
+
+static inline uint64_t sample_value_bits(double value)
+{
+    return (union sample_value){(float)value}.bits;
+}
+
+static inline float sample_value(const struct sample_record *sample, unsigned index)
+{
+    return (union sample_value){.bits = (uint32_t)sample->values[index]}.real;
+}
+
+/* `count` PC samples that found the same thing. `reason`, `instruction_type` and `method` are the SDK's. */
+struct pc_sample_record {
+    uint64_t offset, time, count, stall, reason, issued, code_object;
+    uint64_t instruction_type, wave_count, exec_mask, dispatch, correlation, method, agent;
+};
+
 /* KIND(number, CONSTANT, name): the record is struct name_record. */
-#define TRACE_DEFINITION_KINDS(KIND)  \
-    KIND(1, AGENT, agent)             \
-    KIND(2, FUNCTION, function)       \
-    KIND(3, CODE_OBJECT, code_object) \
-    KIND(4, SYMBOL, symbol)           \
-    KIND(5, SCOPE, scope)             \
-    KIND(6, THREAD, thread)           \
-    KIND(7, NOTE, note)               \
-    KIND(8, OUTCOME, outcome)         \
+#define TRACE_DEFINITION_KINDS(KIND)   \
+    KIND(1, AGENT, agent)              \
+    KIND(2, FUNCTION, function)        \
+    KIND(3, CODE_OBJECT, code_object)  \
+    KIND(4, SYMBOL, symbol)            \
+    KIND(5, SCOPE, scope)              \
+    KIND(6, THREAD, thread)            \
+    KIND(7, NOTE, note)                \
+    KIND(8, OUTCOME, outcome)          \
+    KIND(24, SERIES, series)           \
+    KIND(25, STALL, stall)             \
+    KIND(26, INSTRUCTION, instruction) \
     KIND(16, COUNTER, counter)
 
 #define TRACE_EVENT_KINDS(KIND)        \
@@ -171,6 +219,8 @@ static inline uint64_t count_bits(double value)
     KIND(13, RANGE_OPEN, range_open)   \
     KIND(14, RANGE_CLOSE, range_close) \
     KIND(15, SCRATCH, scratch)         \
+    KIND(27, SAMPLE, sample)           \
+    KIND(28, PC_SAMPLE, pc_sample)     \
     KIND(17, COUNT, count)
 
 #define TRACE_KINDS(KIND) TRACE_DEFINITION_KINDS(KIND) TRACE_EVENT_KINDS(KIND)

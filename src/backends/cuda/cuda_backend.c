@@ -6,6 +6,7 @@
 #include "backends/cuda/cupti_calls.h"
 #include "backends/cuda/cupti_counting.h"
 #include "backends/cuda/cupti_operations.h"
+#include "backends/cuda/cupti_pc_sampling.h"
 #include "backends/cuda/cupti_rest.h"
 #include "backends/cuda/cupti_work.h"
 #include "base/clock.h"
@@ -71,6 +72,7 @@ static void wake(void)
 static void after_fork(void)
 {
     tracing = false;
+    cuda_pc_after_fork();
 }
 
 const struct backend cuda_backend = {
@@ -81,6 +83,7 @@ const struct backend cuda_backend = {
     .drain = drain,
     .wake = wake,
     .after_fork = after_fork,
+    .pc_sampling = &cupti_pc_driver,
 };
 
 #else

@@ -6,6 +6,7 @@
 #include "backends/cuda/cupti_launches.h"
 #include "backends/cuda/cupti_memory.h"
 #include "backends/cuda/cupti_operations.h"
+#include "backends/cuda/cupti_pc_sampling.h"
 #include "backends/cuda/cupti_places.h"
 #include "backends/cuda/cupti_submissions.h"
 #include "backends/cuda/cupti_thread.h"
@@ -201,6 +202,10 @@ static COLD void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *reso
         cuda_stream_announce(ROCPROFILER_HIP_STREAM_DESTROY, resource);
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && counts_launches)
         cuda_counting_forget_context(resource->context);
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        cuda_pc_context_created(resource->context);
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        cuda_pc_context_ending(resource->context);
 }
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -298,7 +303,9 @@ int cuda_calls_subscribe(struct error *error)
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_STREAM_CREATED);
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
     }
-    if (counts_launches)
+    if (pc_sampling_configured())
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    if (counts_launches || pc_sampling_configured())
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     return 0;

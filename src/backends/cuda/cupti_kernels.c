@@ -1,5 +1,6 @@
 #include "backends/cuda/cupti_kernels.h"
 
+#include "backends/cuda/cupti_pc_sampling.h"
 #include "backends/cuda/cupti_places.h"
 #include "backends/events.h"
 #include "base/array.h"
@@ -42,7 +43,8 @@ static const char *section_read(const CUpti_ModuleResourceData *image, const Elf
                : NULL;
 }
 
-static void learn_function_names(const CUpti_ModuleResourceData *image, uint32_t device, uint64_t code_object)
+void cuda_module_visit_functions(const CUpti_ModuleResourceData *image, cuda_function_visitor *visit,
+                                 void *data)
 {
     Elf64_Ehdr header;
     if (image->cubinSize < sizeof header || memcmp(image->pCubin, ELFMAG, SELFMAG) != 0)
@@ -60,10 +62,23 @@ static void learn_function_names(const CUpti_ModuleResourceData *image, uint32_t
             if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_name >= strings.sh_size)
                 continue;
             const char *name = names + symbol.st_name;
-            map_set(&code_object_by_name,
-                    name_key(name, strnlen(name, strings.sh_size - symbol.st_name), device), code_object);
+            Elf64_Shdr code = {0};
+            section_read(image, &header, symbol.st_shndx, &code);
+            visit(name, strnlen(name, strings.sh_size - symbol.st_name), code.sh_offset + symbol.st_value,
+                  data);
         }
     }
+}
+
+struct loaded_module {
+    uint32_t device;
+    uint64_t code_object;
+};
+
+static void learn_name(const char *name, size_t size, uint64_t offset, void *data)
+{
+    const struct loaded_module *module = data;
+    map_set(&code_object_by_name, name_key(name, size, module->device), module->code_object);
 }
 
 void cuda_module_loaded(const CUpti_ResourceData *resource)
@@ -82,8 +97,10 @@ void cuda_module_loaded(const CUpti_ResourceData *resource)
     });
     pthread_mutex_lock(&lock);
     map_set(&code_object_by_module, module->moduleId, id);
-    learn_function_names(module, device, id);
+    cuda_module_visit_functions(module, learn_name, &(struct loaded_module){device, id});
     pthread_mutex_unlock(&lock);
+    if (pc_sampling_configured())
+        cuda_pc_module_loaded(module, id);
 }
 
 void cuda_module_unloading(const CUpti_ResourceData *resource)

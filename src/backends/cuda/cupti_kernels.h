@@ -7,6 +7,11 @@
 
 void cuda_module_loaded(const CUpti_ResourceData *resource);
 
+/* `offset` is where the function starts in the module's image. The name need not end in NUL. */
+typedef void cuda_function_visitor(const char *name, size_t size, uint64_t offset, void *data);
+void cuda_module_visit_functions(const CUpti_ModuleResourceData *image, cuda_function_visitor *visit,
+                                 void *data);
+
 /* Only notes it, since records of the module's kernels may still be on their way. */
 void cuda_module_unloading(const CUpti_ResourceData *resource);
 

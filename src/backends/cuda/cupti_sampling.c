@@ -7,18 +7,20 @@
 
 #include <sys/param.h>
 
+/* With five counters an H200 fills 60 MB a second, even at 1 ms, and decoding takes 160 us for each sample.
+ */
 enum {
-    HARDWARE_BUFFER_SIZE = 64 << 20,
+    HARDWARE_BUFFER_SIZE = 256 << 20,
+    INTERVAL_PER_COUNTER = 50000,
     SAMPLES_PER_READ = 1024,
-    FEWEST_SAMPLES = 64,
-    MOST_SAMPLES = 1 << 14, /* the image takes 8 KB or more for each */
+    SPARE_SAMPLES = 256
 };
+#define LONGEST_READ_PERIOD (256 * NS_PER_MS)
 
 struct sampler {
     CUpti_PmSampling_Object *object;
     struct metric_set metrics;
     struct data_image image;
-    uint32_t capacity;
     bool started;
     uint64_t last_end; /* on CUPTI's clock */
     double raw[];
@@ -64,25 +66,60 @@ static int configure(struct sampler *sampler, uint64_t interval, struct error *e
     return cupti_try(PmSamplingSetConfig, &config, error);
 }
 
+static int fill_one_pass(struct metric_set *metrics, const struct counter_plan *plan, struct error *error)
+{
+    if (metric_set_fill(metrics, plan, NULL, CUPTI_PROFILER_TYPE_PM_SAMPLING, error) < 0)
+        return DEVICE_FAILED;
+    if (metrics->pass_count <= 1)
+        return 0;
+    error_format(error, "these counters need %zu passes, and sampling has one; ask for fewer",
+                 metrics->pass_count);
+    return DEVICE_TOO_MANY;
+}
+
+static int check(const struct counter_plan *plan, struct error *error)
+{
+    struct metric_set metrics = {0};
+    const int status = fill_one_pass(&metrics, plan, error);
+    metric_set_free(&metrics);
+    return status;
+}
+
+static int clear_image(struct sampler *sampler, struct error *error)
+{
+    CUPTI_PARAMS(PmSampling_CounterDataImage_Initialize, clear, .pPmSamplingObject = sampler->object,
+                 .counterDataSize = sampler->image.size, .pCounterData = sampler->image.bytes);
+    return cupti_try(PmSamplingCounterDataImageInitialize, &clear, error);
+}
+
+/* Decoding throws away what the image has no room for. But clearing it costs by its size, up to 47 KB for
+ * each sample, so an image that grew with the backlog would only add to it. */
+static int create_image(const struct device_session *session, struct sampler *sampler, struct error *error)
+{
+    const uint64_t expected = session->read_period / MAX(session->options.interval, 1);
+    CUPTI_PARAMS(PmSampling_GetCounterDataSize, size, .pPmSamplingObject = sampler->object,
+                 .pMetricNames = sampler->metrics.names, .numMetrics = sampler->metrics.count,
+                 .maxSamples = (uint32_t)(expected + expected / 4 + SPARE_SAMPLES));
+    if (cupti_try(PmSamplingGetCounterDataSize, &size, error) ||
+        data_image_resize(&sampler->image, size.counterDataSize, error))
+        return -1;
+    return clear_image(sampler, error);
+}
+
 static int enable(struct device_session *session, struct sampler *sampler, struct error *error)
 {
     uint64_t ordinal;
     int status = find_device(session, &ordinal, error);
     if (status || (status = cupti_profiling_start(error)) ||
-        (status =
-             metric_set_fill(&sampler->metrics, session->plan, NULL, CUPTI_PROFILER_TYPE_PM_SAMPLING, error)))
+        (status = fill_one_pass(&sampler->metrics, session->plan, error)))
         return status;
-    if (sampler->metrics.pass_count > 1) {
-        error_format(error, "these counters need %zu passes, and sampling has one; ask for fewer",
-                     sampler->metrics.pass_count);
-        return DEVICE_TOO_MANY;
-    }
     CUPTI_PARAMS(PmSampling_Enable, device, .deviceIndex = ordinal);
     if ((status = cupti_try(PmSamplingEnable, &device, error)))
         return status;
     sampler->object = device.pPmSamplingObject;
     CUPTI_PARAMS(PmSampling_Start, begin, .pPmSamplingObject = sampler->object);
     if ((status = configure(sampler, session->options.interval, error)) ||
+        (status = create_image(session, sampler, error)) ||
         (status = cupti_try(PmSamplingStart, &begin, error)))
         return status;
     sampler->started = true;
@@ -110,42 +147,31 @@ static int start(struct device_session *session, struct error *error)
         return error_set(error, "out of memory");
     session->driver_data = sampler;
     session->hardware_timed = true;
-    session->read_period = MIN(session->options.interval * SAMPLES_PER_READ, NS_PER_SECOND);
+    session->read_period = MIN(session->options.interval * SAMPLES_PER_READ, LONGEST_READ_PERIOD);
     const int status = enable(session, sampler, error);
     if (status < 0)
         stop(session);
     return status;
 }
 
-/* Decoding throws away the samples that the image has no room for, and clearing it costs by its size. */
-static int prepare_image(struct sampler *sampler, uint64_t waiting, struct error *error)
-{
-    uint32_t capacity = FEWEST_SAMPLES;
-    while (capacity < waiting + waiting / 2 + FEWEST_SAMPLES / 2 && capacity < MOST_SAMPLES)
-        capacity *= 2;
-    if (capacity > sampler->capacity || capacity * 8 < sampler->capacity) {
-        CUPTI_PARAMS(PmSampling_GetCounterDataSize, size, .pPmSamplingObject = sampler->object,
-                     .pMetricNames = sampler->metrics.names, .numMetrics = sampler->metrics.count,
-                     .maxSamples = capacity);
-        sampler->capacity = 0;
-        if (cupti_try(PmSamplingGetCounterDataSize, &size, error) ||
-            data_image_resize(&sampler->image, size.counterDataSize, error))
-            return -1;
-        sampler->capacity = capacity;
-    }
-    CUPTI_PARAMS(PmSampling_CounterDataImage_Initialize, clear, .pPmSamplingObject = sampler->object,
-                 .counterDataSize = sampler->image.size, .pCounterData = sampler->image.bytes);
-    return cupti_try(PmSamplingCounterDataImageInitialize, &clear, error);
-}
-
 /* CUPTI's clock is the time of day, unless the tracing back end has given it ours. */
 static uint64_t clock_offset(void)
 {
-    uint64_t theirs = 0;
-    const uint64_t before = clock_now();
-    cupti_profiling.GetTimestamp(&theirs);
-    const uint64_t after = clock_now();
-    return before <= theirs && theirs <= after ? 0 : before + (after - before) / 2 - theirs;
+    enum { TRIES = 8 }; /* the quickest is the surest */
+    uint64_t offset = 0, shortest = UINT64_MAX;
+    for (int i = 0; i < TRIES; i++) {
+        uint64_t theirs = 0;
+        const uint64_t before = clock_now();
+        cupti_profiling.GetTimestamp(&theirs);
+        const uint64_t after = clock_now();
+        if (before <= theirs && theirs <= after)
+            return 0;
+        if (after - before < shortest) {
+            shortest = after - before;
+            offset = before + shortest / 2 - theirs;
+        }
+    }
+    return offset;
 }
 
 static int put_sample(struct device_session *session, size_t index, uint64_t offset, struct error *error)
@@ -168,11 +194,6 @@ static int put_sample(struct device_session *session, size_t index, uint64_t off
 static int read_samples(struct device_session *session, struct error *error)
 {
     struct sampler *sampler = session->driver_data;
-    /* Preparing and decoding take some milliseconds, in which more samples arrive. */
-    const uint64_t horizon = clock_now() + 10 * NS_PER_MS;
-    const uint64_t span = horizon > session->sampled_until ? horizon - session->sampled_until : 0;
-    if (prepare_image(sampler, span / MAX(session->options.interval, 1), error) < 0)
-        return -1;
     CUPTI_PARAMS(PmSampling_DecodeData, decode, .pPmSamplingObject = sampler->object,
                  .pCounterDataImage = sampler->image.bytes, .counterDataImageSize = sampler->image.size);
     CUPTI_PARAMS(PmSampling_GetCounterDataInfo, info, .pCounterDataImage = sampler->image.bytes,
@@ -186,7 +207,7 @@ static int read_samples(struct device_session *session, struct error *error)
     for (size_t i = 0; i < info.numCompletedSamples; i++)
         if (put_sample(session, i, offset, error) < 0)
             return -1;
-    return 0;
+    return clear_image(sampler, error);
 }
 
-const struct device_driver cupti_sampling_driver = {start, read_samples, stop};
+const struct device_driver cupti_sampling_driver = {start, read_samples, stop, check, INTERVAL_PER_COUNTER};

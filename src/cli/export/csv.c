@@ -1,8 +1,11 @@
 /* rocprofv3's CSV files. Rows are written as the trace yields them, and each file appears with its first. */
 #include "analysis/demangle.h"
+#include "backends/pc_names.h"
 #include "base/must.h"
 #include "cli/export/csv_files.h"
 #include "formats/agent_fields.h"
+
+#include <inttypes.h>
 
 #define LITERAL(text) ((struct csv_text){"\"" text "\"", sizeof(text) + 1})
 
@@ -102,6 +105,46 @@ static void put_constant(struct csv_writer *csv, const char *constant)
     output_char(csv->out, '"');
     output_text(csv->out, constant);
     output_char(csv->out, '"');
+}
+
+static void write_sample(void *context, const struct sample_record *sample)
+{
+    struct csv_scan *scan = context;
+    const struct trace_series *series = trace_series(scan->process, sample->series);
+    struct csv_writer *csv;
+    for (unsigned i = 0; i < series->count && (csv = csv_files_begin_row(scan->files, CSV_SAMPLES)); i++) {
+        put_agent(scan, csv, series->record.agent);
+        csv_put_text(csv, series->names[i]);
+        csv_put_real(csv, sample_value(sample, i));
+        PUT_NUMBERS(csv, sample->start, interval_end(sample->start, sample->duration));
+        csv_end_row(csv);
+    }
+}
+
+/* rocprofv3 has a row for each sample, so a total of several is repeated. */
+static void write_pc_sample(void *context, const struct pc_sample_record *sample)
+{
+    struct csv_scan *scan = context;
+    const bool is_stochastic = sample->method == ROCPROFILER_PC_SAMPLING_METHOD_STOCHASTIC;
+    struct csv_writer *csv =
+        csv_files_begin_row(scan->files, is_stochastic ? CSV_PC_STOCHASTIC : CSV_PC_TRAPS);
+    const struct trace_instruction *known =
+        hotspots_describe(&scan->files->job->summary->hotspots, scan->process, sample);
+    char *source = known && *known->file ? must_format("%s:%" PRIu64, known->file, known->record.line) : NULL;
+    for (uint64_t i = 0; csv && i < (uint32_t)sample->count; i++) {
+        PUT_NUMBERS(csv, sample->time, sample->exec_mask, sample->dispatch);
+        csv_put_text(csv, known ? known->text : "");
+        csv_put_text(csv, source ?: "");
+        csv_put_unsigned(csv, sample->correlation);
+        if (is_stochastic) {
+            csv_put_unsigned(csv, sample->issued);
+            put_constant(csv, pc_instruction_type_name(sample->instruction_type) ?: "");
+            put_constant(csv, pc_not_issued_reason_name(sample->reason) ?: "");
+            csv_put_unsigned(csv, sample->wave_count);
+        }
+        csv_end_row(csv);
+    }
+    free(source);
 }
 
 static void write_copy(void *context, const struct copy_record *copy)
@@ -214,6 +257,8 @@ static int write_process(struct csv_files *files, struct trace_process *process,
                                           .scratch = write_scratch,
                                           .range = write_range,
                                           .count = write_count,
+                                          .sample = write_sample,
+                                          .pc_sample = write_pc_sample,
                                           .progress = show_progress};
     const int status = trace_scan(files->job->summary->trace, process, &visitor, error);
     quoted_free(scan.agents, process->agents.all.count);
@@ -263,6 +308,9 @@ int export_csv(struct export_job *job, struct error *error)
     array_for_each(process, &job->summary->trace->processes)
         if (status == 0)
             status = write_process(&files, process, error);
+    array_for_each(launcher, &job->summary->trace->launchers)
+        if (status == 0)
+            status = write_process(&files, launcher, error);
     if (csv_files_close(&files, status == 0) < 0 ||
         (!job->request->omits_statistics && csv_write_statistics(&files, error) < 0))
         return -1;

@@ -5,8 +5,8 @@
 #include "cli/export/job.h"
 #include "formats/csv_writer.h"
 
-/* Counters have a file, and no statistics. */
-enum { CSV_COUNTS = MOST_DOMAINS, CSV_FILE_COUNT };
+/* These have a file, and no statistics. */
+enum { CSV_COUNTS = MOST_DOMAINS, CSV_PC_TRAPS, CSV_PC_STOCHASTIC, CSV_SAMPLES, CSV_FILE_COUNT };
 
 /* Start with the first three members. Failures of the functions below are described in `error`. */
 struct csv_files {

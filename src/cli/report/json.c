@@ -1,6 +1,7 @@
 #include "analysis/whole_job.h"
 #include "base/json_writer.h"
 #include "base/must.h"
+#include "cli/report/hot_code.h"
 #include "cli/report/job.h"
 #include "cli/report/report.h"
 
@@ -199,6 +200,7 @@ void report_put_json(struct json_writer *json, const struct summary *summary,
     job_put_json(json, &summary->ranks);
     put_devices(json, &summary->devices);
     put_tally(json, "kernels", &summary->kernels, top, put_kernel_details);
+    hot_code_put_json(json, &summary->hotspots, top);
     put_tally(json, "copies", &summary->copies, top, put_bytes);
     put_tally(json, "allocations", &summary->allocations, top, put_bytes);
     put_tally(json, "scratch", &summary->scratch, top, put_bytes);

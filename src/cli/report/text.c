@@ -3,6 +3,7 @@
 #include "analysis/short_names.h"
 #include "analysis/whole_job.h"
 #include "base/must.h"
+#include "cli/report/hot_code.h"
 #include "cli/report/job.h"
 #include "cli/report/report.h"
 #include "cli/table.h"
@@ -412,6 +413,7 @@ void report_print_text(const struct summary *summary, const struct report_option
     print_devices(&page);
     print_kernels(&page);
     print_counters(&page);
+    hot_code_print(&summary->hotspots, options, page.width, stream);
     print_copies(&page);
     print_memory(&page);
     print_calls(&page);

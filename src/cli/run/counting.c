@@ -213,6 +213,11 @@ int counting_prepare(struct run *run, struct error *error)
     return 0;
 }
 
+bool counting_is_wanted(void)
+{
+    return names.count;
+}
+
 static void put_names(FILE *stream, const word_list *group)
 {
     array_for_each(name, group)

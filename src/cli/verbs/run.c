@@ -7,9 +7,11 @@
 #include "cli/run/launch_options.h"
 #include "cli/run/long_jobs.h"
 #include "cli/run/output.h"
+#include "cli/run/pc/pc_sampling.h"
 #include "cli/run/periods.h"
 #include "cli/run/program.h"
 #include "cli/run/ranks.h"
+#include "cli/run/sampling.h"
 #include "cli/run/selection_options.h"
 #include "cli/run/summaries.h"
 #include "cli/run/thread_tracing.h"
@@ -50,9 +52,12 @@ static int record(struct run *run, bool is_chosen)
     if (output_claim(run, &error) < 0 || run_begin(run, &error) < 0 ||
         thread_tracing_begin(run, &error) < 0 || long_job_begin(run, &error) < 0)
         return fail(&error);
+    sampling_start(run);
     periods_begin(run);
     const int wait_status = counting_run_program(run, &error);
+    sampling_stop();
     long_job_end(run);
+    pc_sampling_describe(run);
     const enum roll_turn turn = run_end(run);
     if (wait_status < 0)
         return fail(&error);
@@ -79,7 +84,8 @@ static int check(struct run *run, struct error *error)
     run->recorded = tracing_options_recorded(run->as_rocprofv3);
     if (output_check(run, error) < 0 || long_job_check(run, error) < 0 || periods_check(run, error) < 0 ||
         launch_preload(&run->environment, error) < 0 || counting_prepare(run, error) < 0 ||
-        thread_tracing_prepare(run, error) < 0)
+        thread_tracing_prepare(run, error) < 0 || sampling_prepare(run, error) < 0 ||
+        pc_sampling_prepare(run, error) < 0)
         return -1;
     if (!(run->recorded & ~(RECORDED_ONLY_WHEN_RESUMED | RECORDED_AS_OWNER_SAYS)) && !long_job_attaches()) {
         if (output_wants_statistics())
@@ -115,6 +121,8 @@ static int run_main(const struct verb *verb, int argc, char **argv)
                             "submit or wait)",
          tracing_options()},
         {"Counters", counting_options()},
+        {"Counters by sampling", sampling_options()},
+        {"PC sampling", pc_sampling_options()},
         {"Thread traces", thread_tracing_options()},
         {"Which launches to count or trace", selection_options()},
         {"Long jobs", long_job_options()},

@@ -100,16 +100,26 @@ static void define_function(uint64_t id)
     definitions_unlock();
 }
 
+/* Under the lock. */
+static void put_code_object(struct writer *writer, uint64_t id)
+{
+    const struct known_code_object *known = id < code_objects.count ? &code_objects.items[id] : NULL;
+    if (known && known->uri && is_new(RECORD_CODE_OBJECT, id))
+        writer_put_code_object(writer, &known->record, known->uri, strlen(known->uri));
+}
+
+static void define_code_object(uint64_t id)
+{
+    put_code_object(definitions_lock(), id);
+    definitions_unlock();
+}
+
 static void define_symbol(uint64_t id)
 {
     struct writer *writer = definitions_lock();
     if (id < symbols.count && symbols.items[id].name && is_new(RECORD_SYMBOL, id)) {
         const struct known_symbol *symbol = &symbols.items[id];
-        const uint64_t owner_id = symbol->record.code_object;
-        const struct known_code_object *owner =
-            owner_id < code_objects.count ? &code_objects.items[owner_id] : NULL;
-        if (owner && owner->uri && is_new(RECORD_CODE_OBJECT, owner_id))
-            writer_put_code_object(writer, &owner->record, owner->uri, strlen(owner->uri));
+        put_code_object(writer, symbol->record.code_object);
         writer_put_symbol(writer, &symbol->record, symbol->name, strlen(symbol->name));
     }
     definitions_unlock();
@@ -133,6 +143,8 @@ void name_define(struct recorder_thread *thread, enum record_kind kind, uint64_t
         define_agent(id);
     else if (kind == RECORD_FUNCTION)
         define_function(id);
+    else if (kind == RECORD_CODE_OBJECT)
+        define_code_object(id);
     else if (kind == RECORD_COUNTER)
         define_counter(id);
     else

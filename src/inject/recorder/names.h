@@ -22,7 +22,8 @@ static inline uint64_t name_key(enum record_kind kind, uint64_t id)
     return hash_bytes(&id, sizeof id, kind);
 }
 
-/* `kind` is RECORD_AGENT, RECORD_FUNCTION, RECORD_COUNTER or RECORD_SYMBOL. Gives `id`. */
+/* `kind` is RECORD_AGENT, RECORD_FUNCTION, RECORD_COUNTER, RECORD_CODE_OBJECT or RECORD_SYMBOL. Gives `id`.
+ */
 static inline uint64_t named(struct recorder_thread *thread, enum record_kind kind, uint64_t id)
 {
     if (id && !definition_known(thread, name_key(kind, id)))

@@ -156,6 +156,11 @@ bool recording_start(const char *trace_folder)
            pthread_atfork(lock_for_fork, definitions_unlock, leave_parents_log) == 0;
 }
 
+const char *recording_path(void)
+{
+    return process_log.path;
+}
+
 bool recording_is_ours(void)
 {
     return log_owner == getpid();

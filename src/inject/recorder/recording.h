@@ -32,6 +32,8 @@ extern FAST_THREAD_LOCAL struct recorder_thread *this_recorder_thread;
 /* False if there can be no log. */
 bool recording_start(const char *folder);
 
+const char *recording_path(void);
+
 /* Async-signal-safe, and false in a vfork child, which shares the parent's memory. */
 bool recording_is_ours(void);
 void recording_mark_ending(enum log_ending ending);

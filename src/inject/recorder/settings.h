@@ -48,6 +48,15 @@ enum att_setting {
 /* If not empty, each roctxProfilerResume needs a roctxProfilerPause of its own. */
 #define SETTING_COUNT_RESUMES "WAVETAP_COUNT_RESUMES"
 
+/* PC sampling's method, unit and interval, as decimals between spaces. The device chooses for a 0. */
+#define SETTING_PC_SAMPLING "WAVETAP_PC_SAMPLING"
+#define PC_METHOD_NAMES "none", "stochastic", "host_trap"
+#define PC_UNIT_NAMES "none", "instructions", "cycles", "time"
+
+/* Where the recorder leaves a sampled code object, given its log's path and the object's id. */
+#define SAVED_CODE_SUFFIX ".code"
+#define SAVED_CODE_FORMAT "%s-%" PRIu64 SAVED_CODE_SUFFIX
+
 enum recorded {
     RECORDED_KERNELS = 1 << 0,
     RECORDED_COPIES = 1 << 1,

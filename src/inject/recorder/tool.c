@@ -6,6 +6,7 @@
 #include "inject/recorder/names.h"
 #include "inject/recorder/owner.h"
 #include "inject/recorder/pausing.h"
+#include "inject/recorder/pc_samples.h"
 #include "inject/recorder/periods.h"
 #include "inject/recorder/settings.h"
 #include "inject/recorder/thread_traces.h"
@@ -31,6 +32,7 @@ __attribute__((constructor)) static void read_settings(void)
         thread_traces_read_settings();
         periods_read_settings();
         counts_resumes = *(getenv(SETTING_COUNT_RESUMES) ?: "");
+        pc_samples_read_settings();
     }
 }
 
@@ -59,6 +61,7 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
         names_learn_kernels(constant_context);
     counts_record(pausable_context, constant_context);
     thread_traces_record(pausable_context, constant_context);
+    pc_samples_record(pausable_context);
     service_check(rocprofiler_configure_callback_tracing_service(
         constant_context, ROCPROFILER_CALLBACK_TRACING_MARKER_CONTROL_API, NULL, 0, on_control, NULL));
 

@@ -133,3 +133,31 @@ int nvmlDeviceGetComputeInstanceId(const struct device *instance, unsigned *id)
 {
     return ANSWER(id, 0);
 }
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const struct device **card)
+{
+    for (size_t i = 0; i < sizeof cards / sizeof *cards; i++)
+        if (cards[i].bus == strtoul(address + sizeof "0000", NULL, 16))
+            return ANSWER(card, &cards[i]);
+    return NOT_FOUND;
+}
+
+int nvmlDeviceGetClockInfo(const struct device *card, int clock, unsigned *megahertz)
+{
+    return nvmlDeviceGetMaxClockInfo(card, clock, megahertz);
+}
+
+int nvmlDeviceGetUtilizationRates(const struct device *card, unsigned *percentages)
+{
+    return ANSWER(percentages, 75);
+}
+
+int nvmlDeviceGetPowerUsage(const struct device *card, unsigned *milliwatts)
+{
+    return ANSWER(milliwatts, 250000);
+}
+
+int nvmlDeviceGetTemperature(const struct device *card, int sensor, unsigned *celsius)
+{
+    return ANSWER(celsius, 61);
+}

@@ -1,0 +1,37 @@
+/* What a device's sampler and its clients say to each other, over a stream socket.
+ *
+ *     client: a request, and at the end a shutdown of its side
+ *     server: READY, then SAMPLES and LOSS in any number, and after the shutdown the last samples;
+ *             or FAILED at any time. Then it closes. */
+#pragma once
+
+#include <stdint.h>
+
+enum { SAMPLER_PROTOCOL = 1, MAX_SAMPLED_COUNTERS = 32, SAMPLED_NAME_SIZE = 160 };
+
+struct sampler_request {
+    uint32_t protocol, count;
+    uint64_t interval; /* the longest that will do; 0 for the device's usual one */
+    char names[MAX_SAMPLED_COUNTERS][SAMPLED_NAME_SIZE];
+};
+
+enum frame_kind {
+    FRAME_READY,   /* a uint32_t with a bit for each counter that is a level, such as a percentage */
+    FRAME_SAMPLES, /* sampled_rows */
+    FRAME_LOSS,    /* a line that says why the next sample does not join the last */
+    FRAME_FAILED   /* a line that says why there will be no more */
+};
+
+struct frame_header {
+    uint32_t kind, size; /* of what follows */
+};
+
+struct sampled_row {
+    uint64_t start, end;
+    double values[]; /* as in the request; NaN while it is another pass's turn */
+};
+
+static inline uint32_t sampled_row_size(uint32_t counter_count)
+{
+    return (uint32_t)(sizeof(struct sampled_row) + counter_count * sizeof(double));
+}

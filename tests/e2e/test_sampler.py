@@ -1,0 +1,210 @@
+"""The sampler, with `run --sample-counters`, `top` and `serve` as its clients, on the CPU's counters."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, ROOT, WAVETAP, execute, wavetap
+
+WORK = PROGRAMS / "sampled_work"
+PROMTOOL = shutil.which("promtool", path=f"{ROOT / '.deps/bin'}:{os.environ['PATH']}")
+
+
+@pytest.fixture(autouse=True)
+def folder(monkeypatch):
+    """The samplers' folder, which must have a short path. Every sampler must end with its last client."""
+    with tempfile.TemporaryDirectory() as path:
+        monkeypatch.setenv("WAVETAP_SAMPLER_DIR", path)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+        yield Path(path)
+        wait_until(lambda: not any(file.is_socket() for file in Path(path).iterdir()))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def samples_of(trace, name):
+    rows = [row for row in trace.rows("counter_samples") if row["Counter_Name"] == name]
+    return [
+        (int(row["Start_Timestamp"]), int(row["End_Timestamp"]), float(row["Counter_Value"])) for row in rows
+    ]
+
+
+def test_the_samples_join_up_and_hold_all_that_the_program_did(record):
+    trace = record(WORK, options=["--sample-counters"])
+    faults = samples_of(trace, "page_faults")
+    assert 20000 <= sum(value for _, _, value in faults) < 23000
+    assert all(before[1] == after[0] for before, after in zip(faults, faults[1:], strict=False))
+    (work,) = trace.rows("marker_api_trace")
+    assert faults[0][0] < int(work["Start_Timestamp"]) < int(work["End_Timestamp"]) < faults[-1][1]
+    assert sum(value for _, _, value in samples_of(trace, "task_clock")) > 0.3e9
+    assert trace.report()["complete"]
+
+
+def test_counters_that_need_two_passes_take_turns(record):
+    options = ["--sample-counters", "task_clock,page_faults", "--sample-interval", 5000]
+    trace = record("sleep", 0.9, options=options, env={"WAVETAP_CPU_COUNTERS_PER_PASS": 1})
+    first, second = samples_of(trace, "task_clock"), samples_of(trace, "page_faults")
+    assert first[0][1] <= second[0][0]
+    assert not {start for start, _, _ in first} & {start for start, _, _ in second}
+    assert len(first) + len(second) < 400
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--sample-counters --pmc task_clock", "use one in each run"),
+        ("--sample-counters page_fault", "page_faults"),
+        ("--sample-counters ,", "names no counter"),
+        ("--sample-counters --sample-interval 0", "from 2 to 1000000 microseconds"),
+        ("--sample-interval 100", "needs --sample-counters"),
+    ],
+)
+def test_mistakes_are_refused(tmp_path, options, message):
+    assert message in wavetap("run", "-d", tmp_path, *options.split(), "--", "true", status=2).stderr
+
+
+def test_a_folder_that_others_can_enter_is_not_used_and_the_program_still_runs(record, folder):
+    folder.chmod(0o755)
+    trace = record("echo", "ran", options=["--sample-counters"])
+    assert trace.result.stdout == "ran\n"
+    assert any("not a folder for this user alone" in note for note in trace.report()["notes"])
+    assert not list(folder.iterdir())
+
+
+def sampler_pid(path):
+    """Linux names whoever made the listening socket, so the sampler is found by its arguments."""
+    owner = path.name.removeprefix("cpu-of-").encode()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            words = (process / "cmdline").read_bytes().split(b"\0")
+            if words[:2] == [b"wavetap", b"sampler"] and words[3] == owner:
+                return int(process.name)
+    raise AssertionError(f"no sampler serves {path}")
+
+
+def test_a_sampler_that_dies_is_reported_and_harms_nothing(tmp_path, folder):
+    command = [
+        WAVETAP,
+        "run",
+        "-d",
+        tmp_path,
+        "--sample-counters",
+        "--",
+        "sh",
+        "-c",
+        "echo up; read line; exit 7",
+    ]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as run:
+        run.stdout.readline()
+        path = folder / f"cpu-of-{run.pid}"
+        os.kill(sampler_pid(path), signal.SIGKILL)
+        path.unlink()
+        time.sleep(0.3)
+        assert b"lacks its last counter samples" in run.communicate(b"\n")[1]
+    assert run.returncode == 7
+
+
+# --- top and serve ---
+
+paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+needs_every_process = pytest.mark.skipif(
+    os.geteuid() != 0 and paranoia > 0, reason="may not count every process"
+)
+
+
+@contextlib.contextmanager
+def serving(*words, env=None):
+    command = [WAVETAP, "serve", "--port", "0", *words]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, env={**os.environ, **(env or {})}
+    ) as server:
+        try:
+            yield next(line.split()[-1] for line in server.stderr if "serving" in line)
+        finally:
+            server.terminate()
+
+
+def fetch(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as reply:
+        return reply.read().decode()
+
+
+def metric(text, name, *labels):
+    lines = [line for line in text.splitlines() if line.startswith(f"wavetap_{name}{{")]
+    return next((float(line.split()[-1]) for line in lines if all(label in line for label in labels)), None)
+
+
+@needs_every_process
+def test_serve_counts_other_programs_and_shares_its_sampler_with_top(folder):
+    with serving("page_faults") as url:
+        assert url.startswith("http://127.0.0.1:")
+        before = metric(fetch(url), "events_total", "page_faults") or 0
+        execute(WORK)
+        wait_until(lambda: (metric(fetch(url), "events_total", "page_faults") or 0) > before + 20000)
+
+        socket_before = (folder / "cpu").stat().st_ino
+        screens = wavetap("top", "context_switches", "-n", 2, "-d", 200).stdout
+        assert len(re.findall(r"context_switches +Device\n *[\d.]+( k)?/s +CPU 0", screens)) == 2
+        assert (folder / "cpu").stat().st_ino == socket_before
+
+        text = fetch(url)
+        assert metric(text, "sampler_up", 'device="cpu0"') == 1
+        assert 0 < metric(text, "memory_used_bytes", "cpu0") < metric(text, "memory_size_bytes", "cpu0")
+        assert "context_switches" not in text
+        with pytest.raises(urllib.error.HTTPError, match="404"):
+            fetch(url + "/more")
+
+
+@needs_every_process
+def test_a_client_of_another_version_is_refused_alone(folder):
+    with serving() as url, socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(folder / "cpu"))
+        client.sendall(struct.pack("IIQ", 99, 1, 0) + bytes(32 * 160))
+        assert b"another version of wavetap" in client.makefile("rb").read()
+        assert metric(fetch(url), "sampler_up", "cpu0") == 1
+
+
+@pytest.fixture
+def gpus():
+    """Variables that give the machine stand-ins for NVIDIA's cards, which have a state and no counters."""
+    return {"LD_LIBRARY_PATH": str(PROGRAMS.parent / "agents")}
+
+
+def test_top_shows_a_gpus_state_and_why_it_has_no_counters(gpus):
+    screen = wavetap("top", "-n", 1, "-d", 50, env=gpus).stdout
+    assert re.search(r"75% +250 W +61 C +1980 MHz +- .* 80.0 GiB +GPU 1 \(NVIDIA H100\)", screen)
+    assert "GPU 1 (NVIDIA H100) has no counters: " in screen
+
+
+@pytest.mark.skipif(not PROMTOOL, reason="promtool is absent")
+def test_prometheus_accepts_the_metrics(gpus):
+    with serving(env=gpus) as url:
+        execute(WORK)
+        text = fetch(url)
+    assert metric(text, "power_watts", 'device="gpu1"', 'model="NVIDIA H100"') == 250
+    assert metric(text, "sampler_up", "gpu1") == 0
+    execute(PROMTOOL, "check", "metrics", input=text)
+
+
+def test_a_port_in_use_and_an_unknown_counter_are_refused():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "in use" in wavetap("serve", "-p", taken.getsockname()[1], status=1).stderr
+    assert "no_such" in wavetap("top", "no_such", status=1).stderr
