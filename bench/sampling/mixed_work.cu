@@ -12,7 +12,7 @@ template <int M, int S> __global__ void reads(const float4 *in, float *out)
 {
     float sum = 0;
 #pragma unroll 4
-    for (size_t i = blockIdx.x * THREADS + threadIdx.x; i < M * MIB / sizeof *in; i += BLOCKS * THREADS) {
+    for (int i = blockIdx.x * THREADS + threadIdx.x; i < M * int(MIB / sizeof *in); i += BLOCKS * THREADS) {
         const float4 four = in[i];
         sum += four.x + four.y + four.z + four.w;
     }

@@ -16,7 +16,10 @@ static const struct verb *const verbs[] = {
 
 const struct verb *verb_at(size_t index)
 {
-    return index < COUNT_OF(verbs) ? verbs[index] : NULL;
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (verbs[i]->summary && index-- == 0)
+            return verbs[i];
+    return NULL;
 }
 
 static void print_usage(FILE *stream)
@@ -25,9 +28,9 @@ static void print_usage(FILE *stream)
           "Shows what a GPU program did and why it was slow. Start with:\n\n"
           "    wavetap run -- PROGRAM\n\nVerbs:\n",
           stream);
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        if (verbs[i]->summary)
-            fprintf(stream, "  %-10s%s\n", verbs[i]->name, verbs[i]->summary);
+    const struct verb *verb;
+    for (size_t i = 0; (verb = verb_at(i)); i++)
+        fprintf(stream, "  %-10s%s\n", verb->name, verb->summary);
     fputs("\n'wavetap VERB --help' lists a verb's options.\n", stream);
 }
 

@@ -13,7 +13,7 @@ struct verb {
     bool is_command; /* is reached by calling wavetap by that name, as with rocprofv3 */
 };
 
-/* NULL past the last. */
+/* Those that the help lists; NULL past the last. */
 const struct verb *verb_at(size_t index);
 
 extern const struct verb rocprofv3_command, rocprofv3_avail_command;

@@ -16,7 +16,7 @@ DEFINED_BY_TOOLS = {"rocprofiler_configure", "wavetap_configure"}
 
 
 def exported(library):
-    table = execute("nm", "-D", "--defined-only", BUILD / "lib" / f"lib{library}.so.1").stdout
+    table = execute("nm", "-D", "--defined-only", BUILD / "lib" / f"lib{library}.so").stdout
     return set(re.findall(r" T (\w+)", table))
 
 
@@ -34,7 +34,8 @@ def test_exports_match_the_headers(prefix):
 
 def test_our_additions_are_exported():
     additions = {name for name in exported("rocprofiler-sdk") if name.startswith("wavetap_")}
-    assert additions == declared("wavetap") - DEFINED_BY_TOOLS
+    assert not additions & exported("wavetap")
+    assert additions | exported("wavetap") == declared("wavetap") - DEFINED_BY_TOOLS
 
 
 def test_every_function_of_upstreams_is_exported():
