@@ -61,13 +61,21 @@ typedef enum wavetap_host_memory_t {
     WAVETAP_HOST_MEMORY_PINNED
 } wavetap_host_memory_t;
 
+/* A range that was open on the thread that made a graph's node. It lasts as long as the process, and one
+ * path of names has one address. */
+typedef struct wavetap_captured_range_t {
+    const struct wavetap_captured_range_t *outer; /* or NULL */
+    const char *name;
+} wavetap_captured_range_t;
+
 /* Where a piece of device work ran, beyond what upstream's layouts hold. */
 typedef struct wavetap_work_details_t {
     rocprofiler_queue_id_t queue_id;
     rocprofiler_stream_id_t stream_id;
-    uint64_t graph_id;      /* the executable graph it was part of, or 0 */
-    uint64_t graph_node_id; /* its node there; meaningful when graph_id is not 0 */
-    uint64_t host_memory;   /* a wavetap_host_memory_t */
+    uint64_t graph_id;                           /* the executable graph it was part of, or 0 */
+    uint64_t graph_node_id;                      /* its node there; meaningful when graph_id is not 0 */
+    uint64_t host_memory;                        /* a wavetap_host_memory_t */
+    const wavetap_captured_range_t *captured_in; /* the innermost, or NULL; only CUDA tells */
 } wavetap_work_details_t;
 
 /* Every KERNEL_DISPATCH, MEMORY_COPY and MEMORY_SET payload and record can be read as one of these. */

@@ -49,7 +49,7 @@ static const char *name_around(const struct survey *survey, size_t innermost)
 {
     const struct trace_scope *scopes = survey->process->scopes.all.items;
     size_t index = innermost;
-    while (index && !survey->is_of_thread[index])
+    while (index && !survey->is_of_thread[index] && !scopes[index].captured)
         index = scopes[index].parent_index;
     return scopes[index ?: innermost].name;
 }

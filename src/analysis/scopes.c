@@ -20,6 +20,13 @@ static void scope_charge(const struct scope_use *use, struct tally_row *row, boo
     row->range.copy_ns += use->copy_ns;
 }
 
+/* The range itself may have opened and closed before recording began. */
+static void capture_charge(const struct scope_use *use, struct tally_row *row)
+{
+    row->range.captured_ns += use->kernel_ns;
+    row->is_kept |= use->kernels || use->copy_ns;
+}
+
 /* Walks the tree depth first, counting how often each name is open, so that recursion is charged once. */
 static void tree_charge(const struct trace_scope *scopes, const struct node *nodes,
                         const struct scope_use *uses, struct tally *ranges)
@@ -28,6 +35,8 @@ static void tree_charge(const struct trace_scope *scopes, const struct node *nod
     for (size_t at = nodes[0].first_child; at;) {
         const bool outermost = (*must(map_reach(&open_by_row, nodes[at].row)))++ == 0;
         scope_charge(&uses[at], &ranges->rows.items[nodes[at].row], outermost);
+        if (outermost && scopes[at].captured)
+            capture_charge(&uses[at], &ranges->rows.items[nodes[at].row]);
         size_t next = nodes[at].first_child;
         for (; at && !next; at = scopes[at].parent_index) {
             if (--*must(map_find(&open_by_row, nodes[at].row)) == 0)

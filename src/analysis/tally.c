@@ -38,7 +38,7 @@ void tally_finish(struct tally *tally)
     size_t kept = 0;
     array_for_each(row, &tally->rows) {
         statistics_merge(&tally->all, &row->time);
-        if (row->time.count)
+        if (row->time.count || row->is_kept)
             tally->rows.items[kept++] = *row;
     }
     tally->rows.count = kept;

@@ -8,6 +8,7 @@ struct tally_row {
     const char *name;
     struct statistics time;
     uint64_t total_ns; /* time.total, less that of ranges inside one of the same name */
+    bool is_kept;      /* even if it counted nothing */
     union {
         uint64_t bytes;                       /* of copies and allocations */
         const struct counted_kernel *counted; /* NULL for a kernel without counters */
@@ -17,6 +18,7 @@ struct tally_row {
         } call;
         struct {
             uint64_t kernels, kernel_ns, copy_ns; /* launched inside it, at any depth */
+            uint64_t captured_ns;                 /* the part of kernel_ns that graphs repeated from it */
             uint64_t unfinished;
         } range;
     };

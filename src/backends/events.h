@@ -190,3 +190,6 @@ uint64_t marker_start(const char *message);
 void marker_stop(uint64_t range_id);
 void marker_mark(const char *message);
 void marker_name_thread(const char *name);
+
+/* The ranges open on this thread, even in a pause, for a graph's node to keep. NULL if there are none. */
+const wavetap_captured_range_t *marker_capture_ranges(void);

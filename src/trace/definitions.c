@@ -85,13 +85,30 @@ static bool add_symbol(struct trace_process *process, const struct symbol_record
     return (symbol->name = blob_take_text(&blob));
 }
 
+/* Whether a range of this name was open at the graph's launch too, such as one around the whole program. */
+static bool is_around_launch(const struct trace_process *process, size_t index, struct blob name)
+{
+    enum { MOST_LEVELS = 64 };
+    for (int level = 0; index && level < MOST_LEVELS; level++) {
+        const struct trace_scope *scope = &process->scopes.all.items[index];
+        if (!scope->captured && strncmp(scope->name, name.bytes, name.size) == 0 &&
+            strlen(scope->name) == name.size)
+            return true;
+        index = scope->parent_index;
+    }
+    return false;
+}
+
 static bool add_scope(struct trace_process *process, const struct scope_record *record, struct blob blob)
 {
     const size_t parent_index = map_get(&process->scopes.index_by_id, record->parent);
+    if (record->captured && blob.size && is_around_launch(process, parent_index, blob))
+        return !KEY_OF(record->id) || map_set(&process->scopes.index_by_id, record->id, parent_index);
     struct trace_scope *scope = table_add(&process->scopes, record->id);
     if (!scope)
         return false;
     scope->parent_index = parent_index;
+    scope->captured = record->captured;
     return (scope->name = blob_take_text(&blob));
 }
 

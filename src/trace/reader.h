@@ -46,6 +46,7 @@ struct trace_symbol {
 struct trace_scope {
     size_t index;
     size_t parent_index; /* less than `index`; 0 at the top */
+    bool captured;       /* see scope_record */
     char *name;
 };
 

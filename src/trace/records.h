@@ -34,9 +34,10 @@ struct symbol_record {
 };
 
 /* A range's name together with the names of the ranges around it. `parent` is always less than `id`.
- * Several ids may stand for the same path. Blob: the innermost name. */
+ * Several ids may stand for the same path. A `captured` one was open when a graph's node was made, and
+ * lies inside those open at the graph's launch; only work has such a scope. Blob: the innermost name. */
 struct scope_record {
-    uint64_t id, parent;
+    uint64_t id, parent, captured;
 };
 
 /* Blob: the thread's name. A later one replaces an earlier one. */

@@ -55,6 +55,14 @@ def test_counts_are_exact(record, case, count, kernels):
     assert all(row["Correlation_Id"] != "0" for row in trace.rows("kernel_trace"))
 
 
+@pytest.mark.parametrize("paused", [0, 1])
+def test_a_graphs_kernels_know_the_ranges_of_their_capture(record, paused):
+    report = record(CASES, "captured", paused).report()
+    kernels = {row["name"]: row["kernels"] for row in report["ranges"]}
+    assert kernels == {"step": 6, "model": 6, "first": 2, "second": 4}
+    assert (report["complete"], report["notes"]) == (True, [])
+
+
 @pytest.mark.parametrize("count", [100, 10_000])
 def test_a_kill_during_a_stuck_kernel_loses_under_a_second_of_work(record, count):
     trace = record(CASES, "stuck", count, status=-signal.SIGKILL)

@@ -47,7 +47,7 @@ static char *find_range(const struct summary *summary)
         char *name = must(strndup(range->name, stem_length(range->name)));
         const size_t index = tally_reach(&stems, name);
         stems.rows.items[index].time.count += range->time.count;
-        stems.rows.items[index].range.kernel_ns += range->range.kernel_ns;
+        stems.rows.items[index].range.kernel_ns += range->range.kernel_ns - range->range.captured_ns;
         free(name);
     }
     size_t working = 0;

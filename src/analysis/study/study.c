@@ -202,9 +202,9 @@ static struct scope_note *note_scopes(struct study *study, const struct trace_pr
     for (size_t i = 1; i < process->scopes.all.count; i++) {
         const struct trace_scope *scope = &process->scopes.all.items[i];
         const struct scope_note *outer = &notes[scope->parent_index];
-        notes[i].kind = outer->kind != SCOPE_OUTSIDE_STEPS    ? SCOPE_INSIDE_STEP
-                        : steps_have_name(study, scope->name) ? SCOPE_OF_STEP
-                                                              : SCOPE_OUTSIDE_STEPS;
+        notes[i].kind = outer->kind != SCOPE_OUTSIDE_STEPS                        ? SCOPE_INSIDE_STEP
+                        : !scope->captured && steps_have_name(study, scope->name) ? SCOPE_OF_STEP
+                                                                                  : SCOPE_OUTSIDE_STEPS;
         notes[i].path =
             path_reach(study, outer->path, notes[i].kind == SCOPE_OF_STEP ? study->step_name : scope->name);
     }

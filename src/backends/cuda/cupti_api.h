@@ -17,6 +17,7 @@
     FUNCTION(ActivitySetAttribute)              \
     FUNCTION(EnableCallback)                    \
     FUNCTION(GetDeviceId)                       \
+    FUNCTION(GetGraphNodeId)                    \
     FUNCTION(GetResultString)                   \
     FUNCTION(GetStreamIdEx)                     \
     FUNCTION(Subscribe)

@@ -140,7 +140,7 @@ static void buffer_report(struct buffer *buffer, bool is_held)
     CUpti_Activity *record = buffer->last_reported;
     while (size && cupti.ActivityGetNextRecord(buffer->bytes, size, &record) == CUPTI_SUCCESS &&
            (!is_held || cuda_record_ended_by(record, now))) {
-        cuda_record_report(record);
+        cuda_record_report(record, now);
         buffer->last_reported = record;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "backends/cuda/cupti_api.h"
 #include "backends/cuda/cupti_counting.h"
+#include "backends/cuda/cupti_graphs.h"
 #include "backends/cuda/cupti_kernels.h"
 #include "backends/cuda/cupti_launches.h"
 #include "backends/cuda/cupti_memory.h"
@@ -196,6 +197,10 @@ static COLD void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *reso
         cuda_module_loaded(resource);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
         cuda_module_unloading(resource);
+    else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)
+        cuda_node_created(resource);
+    else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+        cuda_node_cloned(resource);
     else if (id == CUPTI_CBID_RESOURCE_STREAM_CREATED)
         cuda_stream_announce(ROCPROFILER_HIP_STREAM_CREATE, resource);
     else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)
@@ -298,6 +303,10 @@ int cuda_calls_subscribe(struct error *error)
     if (sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION)) {
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_LOADED);
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    }
+    if (is_needed(CUDA_LAUNCHES_MANY)) { /* through a rest too, since a graph outlasts it */
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+        cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
     }
     if (sdk_configured(DOMAIN_HIP_STREAM, ANY_OPERATION)) {
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_STREAM_CREATED);

@@ -1,10 +1,12 @@
 #include "backends/cuda/cupti_records.h"
 
 #include "backends/agents.h"
+#include "backends/cuda/cupti_graphs.h"
 #include "backends/cuda/cupti_kernels.h"
 #include "backends/cuda/cupti_launches.h"
 #include "backends/cuda/cupti_places.h"
 #include "backends/cuda/cupti_submissions.h"
+#include "base/clock.h"
 
 typedef CUpti_ActivityKernel9 kernel_activity;
 typedef CUpti_ActivityMemcpy5 copy_activity;
@@ -19,7 +21,11 @@ _Static_assert(HAS_TIMES_OF_COPY(kernel_activity) && HAS_TIMES_OF_COPY(peer_copy
                    HAS_TIMES_OF_COPY(fill_activity),
                "a record's times have moved");
 
+/* Far more than CUPTI's conversion of the device's clock is ever out by. */
+#define CLOCK_SLACK (10 * NS_PER_SECOND)
+
 struct cuda_record_counts cuda_record_counts;
+uint64_t cuda_records_began;
 
 #define DETAILS_OF(record) details_of((record)->streamId, (record)->graphId, (record)->graphNodeId)
 
@@ -28,6 +34,7 @@ static wavetap_work_details_t details_of(uint32_t stream, uint32_t graph, uint64
     wavetap_work_details_t details = cuda_place(stream);
     details.graph_id = graph;
     details.graph_node_id = graph ? (uint32_t)node : 0; /* its high half repeats the graph's id */
+    details.captured_in = graph ? cuda_node_ranges(node) : NULL;
     return details;
 }
 
@@ -152,13 +159,17 @@ bool cuda_record_ended_by(const CUpti_Activity *record, uint64_t time)
     return is_work(record) && times->start && times->start <= times->end && times->end <= time;
 }
 
-void cuda_record_report(const CUpti_Activity *record)
+void cuda_record_report(const CUpti_Activity *record, uint64_t now)
 {
+    const copy_activity *times = (const copy_activity *)record;
     if (!is_work(record))
         return;
     cuda_record_counts.launches += is_kernel(record) && !((const kernel_activity *)record)->graphId;
-    if (!cuda_record_ended_by(record, UINT64_MAX))
+    if (!times->start || !times->end)
         cuda_record_counts.unfinished++;
+    else if (!cuda_record_ended_by(record, now + CLOCK_SLACK) ||
+             times->start + CLOCK_SLACK < cuda_records_began)
+        cuda_record_counts.mistimed++;
     else if (is_kernel(record))
         report_kernel((const kernel_activity *)record);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)

@@ -9,9 +9,13 @@
 /* How many records have been read so far. */
 extern struct cuda_record_counts {
     uint64_t launches;   /* of kernels outside graphs, finished or not */
-    uint64_t unfinished; /* of any kind, without valid times; these are not reported */
+    uint64_t unfinished; /* of any kind, without times; these are not reported */
+    uint64_t mistimed;   /* nor these, which end before they start or lie far outside the run */
 } cuda_record_counts;
 
-void cuda_record_report(const CUpti_Activity *record);
+/* When CUPTI was first asked for records. */
+extern uint64_t cuda_records_began;
+
+void cuda_record_report(const CUpti_Activity *record, uint64_t now);
 
 bool cuda_record_ended_by(const CUpti_Activity *record, uint64_t time);

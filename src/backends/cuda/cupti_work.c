@@ -59,6 +59,8 @@ int cuda_work_start(struct error *error)
     if (!recording)
         return 0;
 
+    cuda_records_began = clock_now();
+
     /* With a buffer for each thread, one stuck kernel holds back the thread's work on every stream. */
     set_flag(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, false);
     set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
@@ -79,7 +81,11 @@ static void report_losses(const char *why_unfinished)
 
     if (cuda_record_counts.unfinished)
         notice_loss(cuda_record_counts.unfinished, "%s", why_unfinished);
-    cuda_record_counts.unfinished = 0;
+    if (cuda_record_counts.mistimed)
+        notice_loss(cuda_record_counts.mistimed,
+                    "CUDA work to which CUPTI gave impossible times is left out; CUPTI 13.0 may do so after "
+                    "some 25 million graph kernels, so record less or use another CUPTI");
+    cuda_record_counts.unfinished = cuda_record_counts.mistimed = 0;
 }
 
 static void collect(uint32_t flush_flags)
@@ -90,8 +96,9 @@ static void collect(uint32_t flush_flags)
         cupti.ActivityFlushAll(flush_flags);
         cuda_buffers_read_returned();
         cuda_buffers_read_held();
-        report_losses(flush_flags ? "CUDA work that had not finished when the program ended is left out"
-                                  : "CUDA work without valid times is left out: a kernel may have faulted");
+        report_losses(
+            flush_flags ? "CUDA work that had not finished when the program ended is left out"
+                        : "CUDA work without times is left out: a kernel may have faulted, or CUPTI failed");
     }
     cuda_modules_report_unloaded();
 }

@@ -1,5 +1,5 @@
 # The SDK's side of markers.
-add_library(marker_objects OBJECT ranges.c marker_calls.c marker_names.c)
+add_library(marker_objects OBJECT ranges.c captured_ranges.c marker_calls.c marker_names.c)
 
 # The library that programs link. It finds the SDK at run time, and does next to nothing without one.
 add_library(rocprofiler-sdk-roctx SHARED roctx.c)

@@ -1,5 +1,6 @@
 #include "inject/markers/markers.h"
 
+#include "inject/markers/captured_ranges.h"
 #include "inject/sdk/calls.h"
 
 #include <errno.h>
@@ -56,8 +57,6 @@ static ALWAYS_INLINE void range_begin(struct sdk_thread *thread, struct range *r
 {
     const struct audience audience = audience_now(DOMAIN, operation);
     range->traced = audience_members(audience);
-    if (!range->traced)
-        return;
     message = message ? message : "";
     const size_t size = strlen(message) + 1;
     range->data.size = sizeof range->data;
@@ -66,7 +65,8 @@ static ALWAYS_INLINE void range_begin(struct sdk_thread *thread, struct range *r
                            : keep_long_message(range, message);
     /* The original first: reading bytes that were only just stored would stall the tool. */
     range->data.args.roctxThreadRangeA.message = message;
-    span_begin(thread, &range->call, audience, DOMAIN, operation, &range->data);
+    if (range->traced)
+        span_begin(thread, &range->call, audience, DOMAIN, operation, &range->data);
     range->data.args.roctxThreadRangeA.message = copy;
 }
 
@@ -148,6 +148,17 @@ int range_pop(uintptr_t group)
     stack->spare = range;
     stack->count--;
     return range->depth;
+}
+
+static const wavetap_captured_range_t *capture_from(const struct range *range)
+{
+    return range ? captured_range(capture_from(range->below), range->data.args.roctxThreadRangeA.message)
+                 : NULL;
+}
+
+const wavetap_captured_range_t *marker_capture_ranges(void)
+{
+    return this_sdk_thread ? capture_from(this_sdk_thread->ranges.top) : NULL;
 }
 
 static struct map process_ranges; /* by id; under sdk_lock */

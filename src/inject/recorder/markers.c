@@ -1,7 +1,6 @@
 #include "inject/recorder/markers.h"
 
 #include "base/clock.h"
-#include "inject/recorder/recording.h"
 
 #include <pthread.h>
 #include <stdalign.h>
@@ -22,6 +21,7 @@ static struct process_range {
 } process_ranges[MAX_PROCESS_RANGES];
 static atomic_size_t process_range_count;
 static uint32_t last_scope;
+static bool records_markers;
 
 /* A scope is known by a 64-bit hash of its name and parent, so that no name need be kept. */
 static inline uint64_t scope_key(uint64_t parent, const char *name, size_t size)
@@ -53,6 +53,38 @@ static inline uint64_t scope_of(struct recorder_thread *thread, uint64_t parent,
 {
     const uint64_t key = scope_key(parent, name, strlen(name)), id = definition_known(thread, key);
     return likely(id) ? id : scope_learn(thread, key, parent, name);
+}
+
+static uint64_t capture_key(uint64_t launch_scope, const wavetap_captured_range_t *range)
+{
+    return hash_bytes((uint64_t[]){launch_scope, (uintptr_t)range}, 2 * sizeof(uint64_t), RECORD_SCOPE);
+}
+
+/* Under the lock. */
+static uint64_t capture_define(struct writer *writer, uint64_t launch_scope,
+                               const wavetap_captured_range_t *range)
+{
+    if (!range)
+        return launch_scope;
+    const uint64_t parent = capture_define(writer, launch_scope, range->outer);
+    uint64_t *id = definition_place(capture_key(launch_scope, range));
+    if (id && !*id) {
+        *id = ++last_scope;
+        writer_put_scope(writer, &(struct scope_record){*id, parent, true}, range->name, strlen(range->name));
+    }
+    return id ? *id : parent;
+}
+
+uint64_t scope_with_capture(struct recorder_thread *thread, uint64_t scope,
+                            const wavetap_captured_range_t *range)
+{
+    const uint64_t key = capture_key(scope, range);
+    uint64_t id = records_markers ? definition_known(thread, key) : 0;
+    if (id || !records_markers)
+        return id;
+    id = capture_define(definitions_lock(), scope, range);
+    definitions_unlock();
+    return definition_remember(thread, key, id);
 }
 
 static inline uint64_t thread_position(const struct recorder_thread *thread)
@@ -248,5 +280,6 @@ void markers_record(rocprofiler_context_id_t context)
         context, ROCPROFILER_CALLBACK_TRACING_MARKER_NAME_API, names, COUNT_OF(names), on_thread_name, NULL));
     service_check(rocprofiler_configure_external_correlation_id_request_service(context, work, COUNT_OF(work),
                                                                                 give_position, NULL));
+    records_markers = true;
     pthread_atfork(NULL, NULL, forget_parents_ranges);
 }

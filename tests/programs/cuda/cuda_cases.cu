@@ -217,6 +217,35 @@ static void pausing(int count)
     CHECK(cudaStreamSynchronize(stream));
 }
 
+// A graph made inside ranges, which have closed by the time of its two launches.
+static void captured(int paused)
+{
+    cudaStream_t stream = new_stream();
+    if (paused) {
+        ((int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerPause"))(0);
+        usleep(500000); // CUPTI rests
+    }
+    nvtxRangePushA("model");
+    cudaGraphExec_t graph = capture(stream, [&] {
+        nvtxRangePushA("first");
+        tick<<<1, 32, 0, stream>>>();
+        nvtxRangePop();
+        nvtxRangePushA("second");
+        tick<<<1, 32, 0, stream>>>();
+        tick<<<1, 32, 0, stream>>>();
+        nvtxRangePop();
+    });
+    nvtxRangePop();
+    if (paused)
+        ((int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerResume"))(0);
+    for (int i = 0; i < 2; i++) {
+        nvtxRangePushA("step");
+        CHECK(cudaGraphLaunch(graph, stream));
+        nvtxRangePop();
+    }
+    CHECK(cudaStreamSynchronize(stream));
+}
+
 static void resetting(int count)
 {
     ticks(count);
@@ -235,7 +264,7 @@ int main(int argc, char **argv)
         void (*run)(int count);
     } cases[] = {CASE(mixed),   CASE(threads),   CASE(storm),    CASE(graph_storm),
                  CASE(stuck),   CASE(abandoned), CASE(unwaited), CASE(faulting),
-                 CASE(forking), CASE(resetting), CASE(pausing)};
+                 CASE(forking), CASE(resetting), CASE(pausing),  CASE(captured)};
     for (const auto &known : cases) {
         if (argc > 1 && strcmp(argv[1], known.name) == 0) {
             known.run(argc > 2 ? atoi(argv[2]) : 10);

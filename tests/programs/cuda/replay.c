@@ -2,7 +2,14 @@
  *
  * FAULT is "none", "taken" (CUPTI has a subscriber), "silent" (no records come), "dropping" (CUPTI drops
  * them), "unfinished" (the kernel `spin` never ends), "killed" (the same, and SIGKILL follows a second later)
- * or "pausing" (the second round is paused, from the middle of a call). */
+ * or "pausing" (the second round is paused, from the middle of a call).
+ *
+ * A test may add these lines to the file:
+ *
+ *     push NAME, pop, pause, resume    ROCTx's calls; a pause waits for CUPTI to rest
+ *     nodes FIRST_ID COUNT ORIGINAL_ID    graph nodes are made, as clones unless the last is 0
+ *     peak     prints the most memory used so far, in KiB
+ */
 #include "base/clock.h"
 #include "replay_cupti.h"
 
@@ -12,6 +19,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 static const char *fault;
 static uint32_t correlation_base;
@@ -69,8 +77,8 @@ static void play_record(char *line)
     size_t size;
     CUpti_ActivityKernel9 *kernel = decode(line, &size);
     time_shift = time_shift ? time_shift : clock_now() - kernel->start;
-    kernel->start += time_shift;
-    kernel->end += time_shift;
+    kernel->start += kernel->start ? time_shift : 0;
+    kernel->end += kernel->end ? time_shift : 0;
     if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         kernel->name = strdup(name); /* CUPTI keeps names for good */
         kernel->correlationId += correlation_base;
@@ -85,13 +93,56 @@ static void play_record(char *line)
     free(kernel);
 }
 
+/* In the order that NVIDIA's sample, cuda_graphs_trace, relies on. */
+static void play_nodes(char *line)
+{
+    const uint64_t first = take_number(&line), count = take_number(&line), original = take_number(&line);
+    for (uint64_t i = 0; i < count; i++) {
+        CUpti_GraphData graph = {.node = (CUgraphNode)(first + i)};
+        const CUpti_ResourceData resource = {.resourceDescriptor = &graph};
+        replay_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &resource);
+        graph.originalNode = (CUgraphNode)(original + i);
+        if (original)
+            replay_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &resource);
+    }
+}
+
+static void pause_until_rest(void)
+{
+    roctxProfilerPause(0);
+    while (!replay_is_at_rest())
+        clock_sleep(NS_PER_MS);
+}
+
+static void play_line(char *line, long round)
+{
+    const char *word = strsep(&line, " \n");
+    struct rusage usage;
+    if (strcmp(word, "call") == 0)
+        play_call(line);
+    else if (strcmp(word, "record") == 0)
+        play_record(line);
+    else if (strcmp(word, "module") == 0 && round == 0)
+        play_module(line);
+    else if (strcmp(word, "nodes") == 0)
+        play_nodes(line);
+    else if (strcmp(word, "push") == 0)
+        roctxRangePushA(strsep(&line, "\n"));
+    else if (strcmp(word, "pop") == 0)
+        roctxRangePop();
+    else if (strcmp(word, "pause") == 0)
+        pause_until_rest();
+    else if (strcmp(word, "resume") == 0)
+        roctxProfilerResume(0);
+    else if (strcmp(word, "peak") == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
+        printf("%ld\n", usage.ru_maxrss);
+}
+
 static void pause_inside_a_copy(void)
 {
     replay_callback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemcpy,
                     &(CUpti_CallbackData){CUPTI_API_ENTER, .functionParams = &(cuMemcpy_params){0}});
-    roctxProfilerPause(0);
-    while (!replay_is_at_rest())
-        clock_sleep(NS_PER_MS);
+    pause_until_rest();
 }
 
 int main(int argc, char **argv)
@@ -113,16 +164,8 @@ int main(int argc, char **argv)
             pause_inside_a_copy();
         if (has_fault("pausing") && round == 2)
             roctxProfilerResume(0);
-        for (rewind(file); getline(&text, &capacity, file) > 0;) {
-            char *line = text;
-            const char *word = strsep(&line, " ");
-            if (strcmp(word, "call") == 0)
-                play_call(line);
-            else if (strcmp(word, "record") == 0)
-                play_record(line);
-            else if (round == 0)
-                play_module(line);
-        }
+        for (rewind(file); getline(&text, &capacity, file) > 0;)
+            play_line(text, round);
     }
     if (has_fault("killed")) {
         clock_sleep(NS_PER_SECOND);

@@ -149,6 +149,12 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId)
+{
+    *nodeId = (uintptr_t)node;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream,
                                uint32_t *streamId)
 {

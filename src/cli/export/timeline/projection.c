@@ -89,9 +89,14 @@ void projection_add(struct projection *projection, size_t stream, const struct d
     range_stack *stack = must(array_reach(&projection->stacks, stream)), *entering = &projection->entering;
     const struct interval span = {work->start, interval_end(work->start, work->duration)};
     size_t scope = work->scope, depth = projection->depths[scope];
-    for (uint32_t id = work->range; depth && !stack_holds(stack, depth, id, scope); depth--) {
+    for (uint32_t range = work->range; depth; depth--) {
+        const bool captured = projection->scopes[scope].captured; /* then it is drawn once for each launch */
+        const uint32_t id = captured ? (uint32_t)work->correlation : range;
+        if (stack_holds(stack, depth, id, scope))
+            break;
         *must(array_push(entering)) = (struct open_range){id, scope, span};
-        id = depth > 1 ? find_parent(projection, id) : 0;
+        if (!captured && depth > 1)
+            range = find_parent(projection, range);
         scope = projection->scopes[scope].parent_index;
     }
     close_down_to(projection, stream, depth);

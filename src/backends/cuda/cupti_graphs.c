@@ -1,0 +1,105 @@
+#include "backends/cuda/cupti_graphs.h"
+
+#include "backends/cuda/cupti_api.h"
+#include "backends/events.h"
+#include "base/map.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A graph's nodes have consecutive ids, so they are kept in blocks. A record may come after its node has been
+ * destroyed, so nodes are forgotten by disuse instead: when the young generation is full, the old one is
+ * dropped, less the blocks that were used meanwhile. Each holds up to 4 MiB. */
+enum { BLOCK_NODES = 32, GENERATION_BLOCKS = 1 << 14 };
+
+struct block {
+    const wavetap_captured_range_t *ranges[BLOCK_NODES];
+};
+
+/* Never held across a call to CUPTI or to a tool. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map young, old;    /* from a node id over BLOCK_NODES, to an allocated block */
+static uint64_t forgotten_below; /* ids grow, so no node from this one on has been forgotten */
+
+static void generations_advance(void)
+{
+    map_for_each(slot, &old) {
+        forgotten_below = MAX(forgotten_below, (map_key(slot) + 1) * BLOCK_NODES);
+        free((void *)slot->value);
+    }
+    map_free(&old);
+    old = young;
+    young = (struct map){0};
+}
+
+static struct block *block_find(uint64_t node_id, bool may_create)
+{
+    const uint64_t key = node_id / BLOCK_NODES;
+    struct block *block = (struct block *)map_get(&young, key);
+    if (block)
+        return block;
+    block = (struct block *)map_take(&old, key);
+    if (!block && !(may_create && (block = calloc(1, sizeof *block))))
+        return NULL;
+    if (young.count >= GENERATION_BLOCKS)
+        generations_advance();
+    if (map_set(&young, key, (uintptr_t)block))
+        return block;
+    free(block);
+    return NULL;
+}
+
+static void node_remember(uint64_t node_id, const wavetap_captured_range_t *ranges, bool replaces)
+{
+    pthread_mutex_lock(&lock);
+    struct block *block = block_find(node_id, ranges != NULL);
+    if (block && (replaces || !block->ranges[node_id % BLOCK_NODES]))
+        block->ranges[node_id % BLOCK_NODES] = ranges;
+    pthread_mutex_unlock(&lock);
+    if (ranges && !block)
+        notice("some graph nodes lack the ranges of their capture, because memory ran out");
+}
+
+const wavetap_captured_range_t *cuda_node_ranges(uint64_t node_id)
+{
+    static bool told;
+    pthread_mutex_lock(&lock);
+    const struct block *block = block_find(node_id, false);
+    const wavetap_captured_range_t *ranges = block ? block->ranges[node_id % BLOCK_NODES] : NULL;
+    const bool tells = !block && node_id < forgotten_below && !told;
+    told |= tells;
+    pthread_mutex_unlock(&lock);
+    if (tells)
+        notice("a graph that had lain unused while very many others were built may lack the ranges of its "
+               "capture");
+    return ranges;
+}
+
+static bool node_identify(CUgraphNode node, uint64_t *node_id)
+{
+    return node && cupti.GetGraphNodeId(node, node_id) == CUPTI_SUCCESS;
+}
+
+/* A clone is announced as created too, inside ranges that are not its own, so cloning prevails. */
+void cuda_node_created(const CUpti_ResourceData *resource)
+{
+    const int program_errno = errno;
+    const CUpti_GraphData *graph = resource->resourceDescriptor;
+    const wavetap_captured_range_t *ranges = graph ? marker_capture_ranges() : NULL;
+    uint64_t node_id;
+    if (ranges && node_identify(graph->node, &node_id))
+        node_remember(node_id, ranges, false);
+    errno = program_errno;
+}
+
+void cuda_node_cloned(const CUpti_ResourceData *resource)
+{
+    const int program_errno = errno;
+    const CUpti_GraphData *graph = resource->resourceDescriptor;
+    uint64_t node_id, original_id;
+    if (graph && node_identify(graph->node, &node_id) && node_identify(graph->originalNode, &original_id))
+        node_remember(node_id, cuda_node_ranges(original_id), true);
+    errno = program_errno;
+}
