@@ -1,12 +1,14 @@
 """`report --html`, used in headless Chromium as a person would use it."""
 
+import os
+import re
 import shutil
 
 import pytest
 from harness import BUILD, execute, shared, wavetap
 from playwright.sync_api import expect, sync_playwright
 from pytest import approx
-from traces import ALLOCATE, AWKWARD_NAMES, FREE, TraceBuilder, repaired, two_processes
+from traces import ALLOCATE, AWKWARD_NAMES, FREE, TraceBuilder, repaired, two_processes, with_samples
 from workloads import MS, US, Model, counters
 
 
@@ -71,6 +73,7 @@ def point_at(tab, line, time):
     return x, y
 
 
+UNKNOWN = "\N{EN DASH}"
 STREAM = "line.kind === 'stream'"
 
 
@@ -130,7 +133,7 @@ def test_the_kernel_table_sorts_searches_and_unfolds(show, training):
     tab.locator("#kernels th", has_text="Kernel").click()
     assert column(tab, "kernels", 1) == ["add", "gemm", "stream_copy"]
     tab.locator("#kernels th", has_text="Arithmetic").click()
-    assert column(tab, "kernels", 7) == ["80.0%", "1.0%", "–"]  # noqa: RUF001
+    assert column(tab, "kernels", 7) == ["80.0%", "1.0%", UNKNOWN]
     tab.locator("#kernels input").fill("AD")
     assert column(tab, "kernels", 1) == ["add"]
     tab.locator("#kernels tr.opens").click()
@@ -147,6 +150,32 @@ def test_roofline_steps_and_memory(show, training):
     expect(tab.locator("#tip")).to_contain_text("90.0% of peak bandwidth")
     expect(tab.locator("#steps svg g")).to_have_count(20)
     expect(tab.locator("#memory")).to_contain_text("peak 3.00 GiB")
+
+
+def test_sampled_counters_are_tracks(show, tmp_path):
+    tab = show(with_samples().write(tmp_path).path)
+    tips = [("dram", 250, "2.00 GB/s"), ("dram", 750, UNKNOWN), ("dram", 1250, "4.00 GB/s")]
+    for name, time, text in [*tips, ("<b>", 1250, "<b>occupancy75")]:
+        point_at(tab, f"line.curve?.title.startsWith('{name}')", time)
+        expect(tab.locator("#tip")).to_contain_text(text)
+
+
+def test_hot_lines_show_their_source_if_it_is_there(show, record, tmp_path):
+    line = "for (volatile int i = 0; i < 1000000; i++); /* </script><img src=x> */"
+    source = tmp_path / "code" / "spin.c"
+    source.parent.mkdir()
+    source.write_text(f"#include <time.h>\r\nint main(void) {{ while (clock() < 100000)\r\n\t{line}\r\n}}")
+    execute("cc", "-g", "code/spin.c", "-o", "spin", cwd=tmp_path)
+    trace = record(tmp_path / "spin", options=["--pc-sampling"], env={"ROCPROFILER_LIBRARY_CTOR": 1})
+    tab = show(trace.path)
+    assert (column(tab, "lines", 3)[0], column(tab, "lines", 4)[0]) == ("spin.c:3", line)
+    expect(tab.locator("#lines")).to_contain_text(re.compile(r"From \d+ PC samples.*\d% +main"))
+    tab.locator("#lines tr.opens").first.click()
+    expect(tab.locator("#lines tr.detail")).to_contain_text("+0x00")
+
+    source.unlink()
+    os.mkfifo(source)
+    assert column(show(trace.path), "lines", 4)[0] == UNKNOWN
 
 
 def test_names_stay_text(show, tmp_path):

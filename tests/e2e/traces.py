@@ -23,6 +23,8 @@ FIELDS = {
     "counter": "id",
     "count": "counter value method correlation dispatch start duration symbol grid_size workgroup_size "
     "lds_bytes scratch_bytes queue agent thread",
+    "series": "id agent levels",
+    "sample": "start duration v0 v1 v2 v3 v4 v5 v6 v7 series",
     "range_open": "correlation start scope parent style thread",
     "range_close": "correlation end",
     "agent": "id type node number multiprocessors",
@@ -179,4 +181,16 @@ def two_processes():
         start = 2**62 + 20 * node
         made.kernel("node", start, start + 10, correlation=launch, dispatch=node, graph=5, graph_node=node)
     made.copy(FILL, 64, 2**62 + 80, 2**62 + 81, correlation=launch)
+    return made
+
+
+def with_samples():
+    """training_step, whose GPU reads 2 and then 4 bytes a nanosecond, with no sample between."""
+    made = training_step()
+    made.launcher("./app --fast", duration=9000)
+    made.put("agent", "Test GPU", id=GPU, type=2, node=2)
+    made.put("series", "dram_read_bytes\0<b>occupancy\0", id=1, agent=GPU, levels=0b10)
+    for start, *values in [(1000, 1000, 25), (2000, 2000, 75)]:
+        v0, v1 = struct.unpack("2I", struct.pack("2f", *values))
+        made.event("sample", start, start + 500, v0=v0, v1=v1, series=1)
     return made

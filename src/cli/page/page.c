@@ -7,7 +7,13 @@
 
 #include "page_assets.inc"
 
-enum { MOST_ROWS = 1000, MOST_STEPS = 5000, MOST_NAME_BYTES = 1 << 20, NAME_COLUMNS = 72 };
+enum {
+    MOST_ROWS = 1000,
+    MOST_HOT_ROWS = 100,
+    MOST_STEPS = 5000,
+    MOST_NAME_BYTES = 1 << 20,
+    NAME_COLUMNS = 72
+};
 
 /* C++ names can take kilobytes each. */
 static size_t count_rows(const struct tally *kernels, size_t top)
@@ -66,6 +72,7 @@ static void put_totals(struct json_writer *json, const struct study *study)
     json_put_unsigned(json, "kernel_names", summary->kernels.rows.count);
     json_put_unsigned(json, "launches", summary->kernels.all.count);
     json_put_unsigned(json, "kernel_ns", summary->kernels.all.total);
+    json_put_unsigned(json, "pc_samples", summary->hotspots.samples);
     json_put_unsigned(json, "judged_launches", study->launches);
     json_begin_object(json, "judged_parts");
     json_put_unsigned(json, "kernels", kernel_ns);
@@ -109,7 +116,10 @@ static int put_data(struct output *out, const struct verdicts *verdicts, const s
 
     struct json_writer json = {out, .is_in_html = true};
     json_begin_object(&json, NULL);
-    report_put_json(&json, study->summary, &(struct report_options){verdicts, .top = most_rows});
+    const struct report_options options = {verdicts, .top = most_rows,
+                                           .hot_top = MIN(most_rows, MOST_HOT_ROWS)};
+    report_put_json(&json, study->summary, &options);
+    page_put_source_lines(&json, &study->summary->hotspots, options.hot_top);
     put_totals(&json, study);
     put_kernel_studies(&json, study, short_names, count);
     put_views(&json, study, most_rows, request->top);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json_writer.h"
+#include "cli/page/curves.h"
 #include "cli/verdicts/verdicts.h"
 
 struct page_request {
@@ -15,6 +16,14 @@ int page_write(const struct verdicts *verdicts, const struct page_request *reque
 /* The member "timeline". `kernel_names` are the short names of the summary's first `kernel_count` kernels. */
 int page_put_timeline(struct json_writer *json, const struct verdicts *verdicts, char *const *kernel_names,
                       size_t kernel_count, struct error *error);
+
+/* Adds a curve for each counter that the launcher sampled. */
+int page_draw_samples(struct curves *curves, const struct summary *summary, struct trace_process *launcher,
+                      struct error *error);
+
+/* The member "source_lines": by "FILE:LINE", the text of the first `top` lines of the first `top` functions.
+ */
+void page_put_source_lines(struct json_writer *json, const struct hotspots *hotspots, size_t top);
 
 /* The folder of decoded dispatches at `path`, or where `run` or `decode` puts one under it. For the caller to
  * free; NULL if there is none. */

@@ -1,7 +1,7 @@
-/* The page's timeline: a group for each process, with its streams, its ranges, its calls and its memory. */
+/* The page's timeline: a group for each process, with its streams, its ranges, its calls and its memory,
+ * and one for each sampled device. */
 #include "analysis/demangle.h"
 #include "base/must.h"
-#include "cli/page/curves.h"
 #include "cli/page/page.h"
 #include "cli/page/tracks.h"
 #include "cli/progress.h"
@@ -31,7 +31,6 @@ struct drawing {
     struct map tracks_of[TRACK_KIND_COUNT];
     struct sorter *memory_changes;
     uint64_t memory_change_count;
-    struct map curves_by_series;
 };
 
 static char *track_title(const struct trace_process *process, enum track_kind kind,
@@ -232,6 +231,8 @@ int page_put_timeline(struct json_writer *json, const struct verdicts *verdicts,
     int status = 0;
     for (size_t i = 0; i < trace->processes.count && status == 0; i++)
         status = draw_process(&drawing, &trace->processes.items[i], error);
+    for (size_t i = 0; i < trace->launchers.count && status == 0; i++)
+        status = page_draw_samples(&drawing.curves, study->summary, &trace->launchers.items[i], error);
 
     uint64_t foci[MOST_FOCI];
     const struct track_plan plan = {study->summary->span.start, SLICE_BUDGET, foci,

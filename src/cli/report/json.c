@@ -200,7 +200,7 @@ void report_put_json(struct json_writer *json, const struct summary *summary,
     job_put_json(json, &summary->ranks);
     put_devices(json, &summary->devices);
     put_tally(json, "kernels", &summary->kernels, top, put_kernel_details);
-    hot_code_put_json(json, &summary->hotspots, top);
+    hot_code_put_json(json, &summary->hotspots, options->hot_top ?: top);
     put_tally(json, "copies", &summary->copies, top, put_bytes);
     put_tally(json, "allocations", &summary->allocations, top, put_bytes);
     put_tally(json, "scratch", &summary->scratch, top, put_bytes);

@@ -21,7 +21,8 @@ struct report_options {
         *view; /* if not NULL, it takes the place of the tables in text, and joins them in JSON */
     bool brief;
     bool full_names;
-    size_t top; /* the most rows of any one table */
+    size_t top;     /* the most rows of any one table */
+    size_t hot_top; /* if not 0, a lower limit for the PC samples' tables in JSON, which nest */
 };
 
 void report_print_text(const struct summary *summary, const struct report_options *options, FILE *stream);

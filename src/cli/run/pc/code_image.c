@@ -96,15 +96,18 @@ static int compare_lines(const void *left, const void *right)
 
 static void read_lines(struct code_image *image)
 {
+    Dwarf_Files *files;
     Dwarf_Lines *rows;
     Dwarf_CU *unit = NULL;
-    size_t count;
+    size_t count, folder_count;
     image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     for (Dwarf_Off next = 0;
-         dwarf_next_lines(image->dwarf, next, &next, &unit, NULL, NULL, &rows, &count) == 0;) {
+         dwarf_next_lines(image->dwarf, next, &next, &unit, &files, NULL, &rows, &count) == 0;) {
+        const char *const *folders;
+        const char *folder = dwarf_getsrcdirs(files, &folders, &folder_count) == 0 ? folders[0] : NULL;
         for (size_t i = 0; i < count; i++) {
             Dwarf_Line *row = dwarf_onesrcline(rows, i);
-            struct source_line line = {.order = image->lines.count};
+            struct source_line line = {.folder = folder, .order = image->lines.count};
             bool is_end = false;
             dwarf_lineaddr(row, &line.offset);
             dwarf_lineno(row, &line.number);

@@ -16,7 +16,8 @@ struct code_function {
 
 struct source_line {
     uint64_t offset;
-    const char *file; /* NULL between two stretches of code */
+    const char *file;   /* NULL between two stretches of code */
+    const char *folder; /* the compiler's, if known: a relative `file` is under it */
     int number;
     size_t order;
 };

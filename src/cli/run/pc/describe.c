@@ -100,10 +100,11 @@ static void describe_instruction(struct describing *describing, const struct cod
     const uint64_t text = map_get(&describing->text_by_offset, record.offset);
     record.function_offset = function ? function->offset : 0;
     record.line = line ? (uint64_t)line->number : 0;
+    const bool is_relative = line && *line->file != '/' && line->folder && *line->folder == '/';
     char *blob;
-    const int size =
-        asprintf(&blob, "%s%c%s%c%s", function ? function->name : "", '\0', line ? line->file : "", '\0',
-                 text ? intern_text(&describing->texts, text - 1) : "");
+    const int size = asprintf(&blob, "%s%c%s%s%s%c%s", function ? function->name : "", '\0',
+                              is_relative ? line->folder : "", is_relative ? "/" : "", line ? line->file : "",
+                              '\0', text ? intern_text(&describing->texts, text - 1) : "");
     writer_put_instruction(&describing->run->definitions, &record, must(size < 0 ? NULL : blob),
                            (size_t)size);
     free(blob);
