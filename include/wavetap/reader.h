@@ -30,7 +30,7 @@ WAVETAP_API const char *wavetap_trace_missing(const wavetap_trace_t *trace, size
 /* The same for the notes that `wavetap report` prints. */
 WAVETAP_API const char *wavetap_trace_note(const wavetap_trace_t *trace, size_t index);
 
-/* The rank numbers in the trace, in order; WAVETAP_NO_RANK first if some process has none; then
+/* The rank numbers in the trace, in order; WAVETAP_NO_RANK first if some rows have none; then
  * WAVETAP_ALL_RANKS. */
 WAVETAP_API int64_t wavetap_trace_rank(const wavetap_trace_t *trace, size_t index);
 

@@ -64,7 +64,7 @@ def _listed(item_at: Callable[[int], _Item], end: object = None) -> list[_Item]:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows that are read from disk each time they are asked for. Give it to anything that takes Arrow data."""
+    """Rows that are read from disk each time they are asked for. Anything that reads Arrow takes it."""
 
     trace: Trace
     name: str
@@ -132,7 +132,7 @@ class Trace:
         self.notes = lines(reader.wavetap_trace_note)
         numbers = _listed(functools.partial(reader.wavetap_trace_rank, handle), _ALL_RANKS)
         self.ranks: list[int | None] = [None if number == _NO_RANK else number for number in numbers]
-        """In order, with None first if some process has no rank."""
+        """In order, with None first if some rows have no rank."""
 
     def __repr__(self) -> str:
         return f"wavetap.open({os.fspath(self.path)!r})"
@@ -167,6 +167,10 @@ class Trace:
     @property
     def counters(self) -> Table:
         return Table(self, "counters")
+
+    @property
+    def counter_samples(self) -> Table:
+        return Table(self, "counter_samples")
 
     @property
     def processes(self) -> Table:

@@ -54,6 +54,9 @@ static void add_process(struct dictionaries *dictionaries, const struct trace_pr
         add_made_word(dictionaries, words, DEVICE_NAMES, agent_label(agent));
     array_for_each(counter, &process->counters.all)
         add_word(dictionaries, words, COUNTER_NAMES, counter->name);
+    array_for_each(series, &process->series.all)
+        for (unsigned i = 0; i < SERIES_WIDTH; i++)
+            add_word(dictionaries, words, SAMPLED_NAMES, i < series->count ? series->names[i] : "");
     array_for_each(function, &process->functions.all) {
         add_word(dictionaries, words, FUNCTION_NAMES, function->name);
         add_word(dictionaries, words, DOMAIN_NAMES, function->domain);
@@ -101,6 +104,8 @@ void dictionaries_fill(struct dictionaries *dictionaries, const struct trace *tr
     add_fixed(dictionaries);
     array_for_each(process, &trace->processes)
         add_process(dictionaries, process);
+    array_for_each(launcher, &trace->launchers)
+        add_process(dictionaries, launcher);
     for (size_t kind = 0; kind < DICTIONARY_COUNT; kind++)
         lay_out(&dictionaries->all[kind]);
 }

@@ -13,6 +13,7 @@ enum dictionary_kind {
     FUNCTION_NAMES,
     DOMAIN_NAMES,
     COUNTER_NAMES,
+    SAMPLED_NAMES, /* SERIES_WIDTH words for each series */
     HOST_NAMES,
     COMMANDS,
     /* These have fixed contents, numbered as the records' fields are. */
@@ -39,7 +40,7 @@ struct process_words {
 
 struct dictionaries {
     struct dictionary all[DICTIONARY_COUNT];
-    ARRAY(struct process_words) processes;
+    ARRAY(struct process_words) processes; /* and after them the launchers */
 };
 
 void dictionaries_fill(struct dictionaries *dictionaries, const struct trace *trace);

@@ -10,6 +10,11 @@ const char *wavetap_last_error(void)
     return last_error.text;
 }
 
+static bool has_samples(const struct trace_process *launcher)
+{
+    return launcher->series.all.count > 1; /* the first is the stand-in */
+}
+
 /* Damage shows only in a scan, and a caller must be able to learn of it before trusting a table. */
 static int find_gaps(wavetap_trace_t *opened)
 {
@@ -19,6 +24,9 @@ static int find_gaps(wavetap_trace_t *opened)
         status |= trace_scan(opened->trace, process, &(struct trace_visitor){0}, &last_error);
         gaps_add_process(&gaps, process, &(struct unfinished_ranges){0});
     }
+    array_for_each(launcher, &opened->trace->launchers)
+        if (has_samples(launcher))
+            status |= trace_scan(opened->trace, launcher, &(struct trace_visitor){0}, &last_error);
     gaps_add_ranks(&gaps, &opened->ranks);
     gaps_finish(&gaps, opened->trace, true);
     array_for_each(gap, &gaps.all) {
@@ -31,10 +39,13 @@ static int find_gaps(wavetap_trace_t *opened)
 
 static void list_ranks(wavetap_trace_t *opened)
 {
-    array_for_each(process, &opened->trace->processes) {
-        if (!opened->rank_numbers.count && opened_rank_of(opened, process) == WAVETAP_NO_RANK)
-            *must(array_push(&opened->rank_numbers)) = WAVETAP_NO_RANK;
-    }
+    bool some_have_none = false;
+    array_for_each(process, &opened->trace->processes)
+        some_have_none |= opened_rank_of(opened, process) == WAVETAP_NO_RANK;
+    array_for_each(launcher, &opened->trace->launchers)
+        some_have_none |= has_samples(launcher);
+    if (some_have_none)
+        *must(array_push(&opened->rank_numbers)) = WAVETAP_NO_RANK;
     array_for_each(rank, &opened->ranks.all)
         *must(array_push(&opened->rank_numbers)) = rank->number;
 }

@@ -13,6 +13,7 @@ struct stream {
     const struct table_kind *kind;
     int64_t rank;
     struct trace trace; /* a copy, since a scan writes to it */
+    const trace_process_list *logs;
     size_t next_process;
     struct trace_visitor visitor;
     struct trace_cursor *cursor;
@@ -23,14 +24,16 @@ struct stream {
 static int begin_process(struct stream *stream)
 {
     const size_t index = stream->next_process++;
-    const struct trace_process *process = &stream->trace.processes.items[index];
-    const int64_t rank = opened_rank_of(stream->opened, process);
+    const struct trace_process *process = &stream->logs->items[index];
+    const bool is_launcher = stream->kind->is_of_launchers;
+    const int64_t rank = is_launcher ? WAVETAP_NO_RANK : opened_rank_of(stream->opened, process);
     if (stream->rank != WAVETAP_ALL_RANKS && stream->rank != rank)
         return 0;
     struct filling *filling = &stream->filling;
     filling->process = *process;
-    filling->words = &stream->opened->dictionaries.processes.items[index];
-    filling->process_number = (int64_t)index;
+    filling->words = &stream->opened->dictionaries.processes
+                          .items[index + (is_launcher ? stream->trace.processes.count : 0)];
+    filling->process_number = is_launcher ? ABSENT : (int64_t)index;
     filling->rank = rank == WAVETAP_NO_RANK ? ABSENT : rank;
     if (stream->kind->add_process) {
         stream->kind->add_process(filling, process);
@@ -51,8 +54,7 @@ static int get_next(struct ArrowArrayStream *arrow, struct ArrowArray *array)
 {
     struct stream *stream = arrow->private_data;
     struct batch *batch = &stream->filling.batch;
-    while (batch->count < BATCH_ROWS &&
-           (stream->cursor || stream->next_process < stream->trace.processes.count)) {
+    while (batch->count < BATCH_ROWS && (stream->cursor || stream->next_process < stream->logs->count)) {
         const int status = !stream->cursor                     ? begin_process(stream)
                            : trace_cursor_step(stream->cursor) ? 0
                                                                : end_process(stream);
@@ -100,6 +102,7 @@ int wavetap_trace_stream(wavetap_trace_t *opened, const char *table, int64_t ran
                               kind,
                               rank,
                               *opened->trace,
+                              kind->is_of_launchers ? &opened->trace->launchers : &opened->trace->processes,
                               .visitor = kind->visitor,
                               .filling.batch = {kind->columns, kind->column_count}};
     stream->visitor.context = &stream->filling;

@@ -107,6 +107,21 @@ static inline uint64_t role_of(const struct trace_function *function)
     COLUMN(dispatch, INTEGER, r->dispatch)                                   \
     WHOSE(COLUMN)
 
+/* One counter's part of a sample_record. */
+struct sampled_value {
+    uint64_t start, duration, agent, name, value;
+    bool is_mean;
+};
+
+#define COUNTER_SAMPLES(COLUMN)                                              \
+    COLUMN(name, SAMPLED_NAMES, WORD(SAMPLED_NAMES, r->name))                \
+    COLUMN(value, REAL, r->value)                                            \
+    COLUMN(is_mean, BOOLEAN, r->is_mean)                                     \
+    WHEN(COLUMN, r->start)                                                   \
+    COLUMN(device, DEVICE_NAMES, NAME_IF_ANY(DEVICE_NAMES, agent, r->agent)) \
+    COLUMN(host, HOST_NAMES, WORD(HOST_NAMES, 0))                            \
+    WHOSE(COLUMN)
+
 #define PROCESSES(COLUMN)                                   \
     WHOSE(COLUMN)                                           \
     COLUMN(pid, INTEGER, r->pid)                            \
@@ -138,12 +153,25 @@ DEFINE_TABLE(allocations, ALLOCATIONS, allocation_record)
 DEFINE_TABLE(calls, CALLS, call_record)
 DEFINE_TABLE(ranges, RANGES, trace_range)
 DEFINE_TABLE(counters, COUNTERS, count_record)
+DEFINE_TABLE(counter_samples, COUNTER_SAMPLES, sampled_value)
 DEFINE_TABLE(processes, PROCESSES, trace_process)
 
 static void add_if_counted(void *filling, const struct count_record *count)
 {
     if (count->method != COUNT_WANTED)
         add_to_counters(filling, count);
+}
+
+static void add_sample(void *context, const struct sample_record *sample)
+{
+    struct filling *filling = context;
+    const struct trace_series *series = trace_series(PROCESS, sample->series);
+    for (unsigned i = 0; i < series->count; i++)
+        add_to_counter_samples(filling,
+                               &(struct sampled_value){sample->start, sample->duration, series->record.agent,
+                                                       series->index * SERIES_WIDTH + i,
+                                                       count_bits(sample_value(sample, i)),
+                                                       series->record.levels >> i & 1});
 }
 
 #define TABLE(name) #name, name##_columns, COUNT_OF(name##_columns)
@@ -155,6 +183,7 @@ const struct table_kind table_kinds[] = {
     {TABLE(calls), {.call = add_to_calls}},
     {TABLE(ranges), {.range = add_to_ranges}},
     {TABLE(counters), {.count = add_if_counted}},
+    {TABLE(counter_samples), {.sample = add_sample}, .is_of_launchers = true},
     {TABLE(processes), .add_process = add_to_processes},
     {0},
 };

@@ -17,6 +17,7 @@ struct table_kind {
     size_t column_count;
     struct trace_visitor visitor;
     void (*add_process)(void *filling, const struct trace_process *process); /* in place of a scan */
+    bool is_of_launchers; /* whose rows belong to no process or rank */
 };
 
 /* Ends with a row that has no name. */

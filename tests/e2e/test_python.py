@@ -9,13 +9,15 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
+import polars
 import pyarrow
 import pyarrow.compute
 import pyarrow.dataset
 import pytest
 import wavetap
 from harness import BUILD, ROOT, execute
-from traces import AWKWARD_NAMES, TraceBuilder, damage, repaired, training_step, two_processes
+from traces import AWKWARD_NAMES, TraceBuilder, damage, repaired, training_step, two_processes, with_samples
 
 PYTHON_ENV = {"PYTHONPATH": ROOT / "python"}
 
@@ -87,8 +89,20 @@ def test_counters_have_their_values(record):
     )
 
 
+def test_sampled_counters_have_a_table_and_a_dataset(tmp_path):
+    trace = wavetap.open(with_samples().write(tmp_path).path)
+    assert rows(trace.counter_samples, "name", "start_ns", "end_ns", "value", "is_mean") == [
+        ("dram_read_bytes", 1000, 1500, 1000, False),
+        ("<b>occupancy", 1000, 1500, 25, True),
+        ("dram_read_bytes", 2000, 2500, 2000, False),
+        ("<b>occupancy", 2000, 2500, 75, True),
+    ]
+    assert set(rows(trace.counter_samples, "device", "process", "rank")) == {("GPU 0 (Test GPU)", None, None)}
+    trace.write_parquet(tmp_path / "dataset")
+    assert pyarrow.dataset.dataset(tmp_path / "dataset/counter_samples").count_rows() == 4
+
+
 def test_duckdb_and_polars_take_tables_as_they_are(tmp_path):
-    duckdb, polars = pytest.importorskip("duckdb"), pytest.importorskip("polars")
     kernels = wavetap.open(training_step().write(tmp_path).path).kernels
     expected = [("reduce", 500), ("saxpy(float*)", 400)]
     assert (
