@@ -6,7 +6,7 @@ import random
 import pytest
 from harness import PROGRAMS, wavetap
 from pytest import approx
-from traces import AWKWARD_NAMES, TraceBuilder
+from traces import AWKWARD_NAMES, TO_DEVICE, TO_HOST, TraceBuilder
 from workloads import MS, US, Model
 
 
@@ -54,6 +54,22 @@ def test_more_launches_show_and_more_steps_do_not(run):
         ("twice", "more", 80 * MS),
         ("once", "same", 0),
     ]
+
+
+def test_copies_are_compared_by_direction(tmp_path):
+    def write(name, *copies):
+        model = Model()
+        model.kernel("k", MS)
+        for direction, ns in copies:
+            model.copy(direction, 4096, ns)
+        return model.write(tmp_path, name).path
+
+    runs = write("a", (TO_DEVICE, MS), (TO_DEVICE, 3 * MS)), write("b", (TO_DEVICE, MS), (TO_HOST, US))
+    assert [tuple(row.values()) for row in diff(*runs)["copies"]] == [
+        (4 * MS, MS, -0.75, 2, 1, "host to device"),
+        (0, US, None, 0, 1, "device to host"),
+    ]
+    assert "-75.0%  2 > 1  host to device" in wavetap("diff", *runs).stdout
 
 
 def test_noise_is_rarely_called_a_change_and_a_change_is_found(run):

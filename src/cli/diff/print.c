@@ -23,6 +23,16 @@ static void add_change(struct sheet *sheet, const struct change *change)
     sheet_add(sheet, change->noise);
 }
 
+static void add_calls(struct sheet *sheet, uint64_t before, uint64_t after)
+{
+    sheet_add(sheet, (double)before);
+    sheet_add(sheet, (double)after);
+    sheet_give_text(sheet,
+                    before && after && before != after
+                        ? must_format("%s > %s", readable_count(before).text, readable_count(after).text)
+                        : must(strdup(readable_count(before ?: after).text)));
+}
+
 static struct sheet totals_sheet(const struct comparison *comparison)
 {
     static const struct sheet_column columns[] = {CHANGE_COLUMNS,
@@ -71,15 +81,9 @@ static struct sheet kernels_sheet(const struct comparison *comparison, size_t co
     struct sheet sheet = SHEET_OF(columns);
     for (size_t i = 0, shown = sheet_limit(&sheet, count, top); i < shown; i++) {
         const struct kernel_change *kernel = &comparison->kernels.items[i];
-        const uint64_t before = kernel->calls[BEFORE], after = kernel->calls[AFTER];
         sheet_add(&sheet, kernel->effect_ns);
         add_change(&sheet, &kernel->launch);
-        sheet_add(&sheet, (double)before);
-        sheet_add(&sheet, (double)after);
-        sheet_give_text(&sheet,
-                        before && after && before != after
-                            ? must_format("%s > %s", readable_count(before).text, readable_count(after).text)
-                            : must(strdup(readable_count(before ?: after).text)));
+        add_calls(&sheet, kernel->calls[BEFORE], kernel->calls[AFTER]);
         sheet_add_text(&sheet, outcome_name(kernel->launch.outcome));
         sheet_give_text(&sheet, describe_shapes(kernel));
         sheet_add_text(&sheet, kernel_change_name(kernel));
@@ -121,6 +125,38 @@ static struct sheet counters_sheet(const struct comparison *comparison, size_t m
             add_counters(&sheet, kernel);
     }
     map_free(&seen);
+    return sheet;
+}
+
+static const struct tally_row *find_copies(const struct study *study, const char *label)
+{
+    static const struct tally_row none;
+    array_for_each(row, &study->summary->copies.rows)
+        if (strcmp(row->name, label) == 0)
+            return row;
+    return &none;
+}
+
+/* Copies of many sizes share a row, so there is no telling their noise. */
+static struct sheet copies_sheet(const struct comparison *comparison)
+{
+    static const struct sheet_column columns[] = {
+        {"before_ns", "Before", UNIT_NS},  {"after_ns", "After", UNIT_NS},
+        {"change", "Change", UNIT_CHANGE}, {"calls_before", NULL, UNIT_COUNT},
+        {"calls_after", NULL, UNIT_COUNT}, {NULL, "Calls", UNIT_TEXT},
+        {"name", "Kind", UNIT_NAME}};
+    struct sheet sheet = SHEET_OF(columns);
+    for (size_t i = 0; i < COUNT_OF(copy_names); i++) {
+        const struct tally_row *before = find_copies(comparison->studies[BEFORE], copy_names[i].label),
+                               *after = find_copies(comparison->studies[AFTER], copy_names[i].label);
+        if (!before->name && !after->name)
+            continue;
+        sheet_add(&sheet, (double)before->total_ns);
+        sheet_add(&sheet, (double)after->total_ns);
+        sheet_add(&sheet, before->total_ns ? (double)after->total_ns / (double)before->total_ns - 1 : NAN);
+        add_calls(&sheet, before->time.count, after->time.count);
+        sheet_add_text(&sheet, copy_names[i].label);
+    }
     return sheet;
 }
 
@@ -171,6 +207,8 @@ void diff_print_text(const struct comparison *comparison, const struct diff_opti
         fprintf(stream, "%s%s of %s kernels and shapes did not change; --all lists them.\n",
                 changed ? "" : "\n", readable_count(comparison->kernels.count - changed).text,
                 readable_count(comparison->kernels.count).text);
+    print_sheet(copies_sheet(comparison), "Copies and fills", "totals over each whole run", stream,
+                table_width);
     print_sheet(counters_sheet(comparison, options->top), "Counters", "means over each kernel's launches",
                 stream, table_width);
     print_gaps(comparison, stream, width);
@@ -198,6 +236,7 @@ int diff_print_json(const struct comparison *comparison, size_t top, const regre
     }
     put_sheet(json, "totals", totals_sheet(comparison));
     put_sheet(json, "kernels", kernels_sheet(comparison, comparison->kernels.count, top));
+    put_sheet(json, "copies", copies_sheet(comparison));
     put_sheet(json, "counters", counters_sheet(comparison, top));
     if (regressions) {
         json_begin_array(json, "regressions");
