@@ -1,16 +1,19 @@
 /* Cools a square plate whose edges are held at zero, by the heat equation, on the first OpenCL device.
  *
- *     wavetap run -- heat
+ *     wavetap run -- heat [--watch]
  *
  * The plate starts as one half-wave of a sine each way. That shape only shrinks, by a known factor each step,
- * so the result can be checked. */
+ * so the result can be checked. --watch also checks the heat after every step: docs/tutorial.md finds the
+ * cost. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <rocprofiler-sdk-roctx/roctx.h>
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SIDE = 1024, ROUNDS = 10, STEPS_PER_ROUND = 100 };
 static const float diffusivity = 0.2f;
@@ -155,8 +158,9 @@ static double largest_error(int steps)
     return largest;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    const bool watches = argc > 1 && strcmp(argv[1], "--watch") == 0;
     struct solver solver;
     roctxRangePush("set up");
     for (int y = 1; y <= SIDE; y++)
@@ -168,8 +172,11 @@ int main(void)
 
     for (int round = 1; round <= ROUNDS; round++) {
         roctxRangePush("advance");
-        for (int step = 0; step < STEPS_PER_ROUND; step++)
+        for (int step = 0; step < STEPS_PER_ROUND; step++) {
             solver_step(&solver);
+            if (watches && !isfinite(solver_total_heat(&solver)))
+                check(CL_INVALID_VALUE, "the heat has run away");
+        }
         check(clFinish(solver.queue), "advancing");
         roctxRangePop();
 

@@ -53,11 +53,12 @@ static void small_launches(void)
     }
 }
 
+/* The kernel outlasts a time slice, which a busy machine can take from the host before it waits. */
 static void waiting(void)
 {
-    sound();
+    churn_launch(MANY_WORKGROUPS, 6 * rounds);
     succeed(clFinish(rig.queue));
-    compute_on_host(5000000);
+    compute_on_host(20000000);
 }
 
 static void loading(void)

@@ -176,9 +176,12 @@ static void suggest_counters(struct court *court, const struct accused *accused)
     verdict_advise(
         verdict, "%s",
         isnan(accused->pace.bytes) &&
-                accused->kernel->main_shape->agent->info.type == ROCPROFILER_AGENT_TYPE_GPU
+                accused->kernel->main_shape->agent->info.type == ROCPROFILER_AGENT_TYPE_GPU &&
+                !study->summary->hotspots.samples
             ? "To learn what bounds each, run again with --pmc dram_read_bytes dram_write_bytes flops_fp32 "
               "matrix_busy occupancy."
+        : study->summary->hotspots.samples
+            ? "Start with the lines and instructions that have most of the PC samples."
             : "To find its slowest lines, run again with --pc-sampling.");
     verdict_close(court, verdict, accused);
 }
