@@ -186,6 +186,9 @@ static void visit_count(void *context, const struct count_record *count)
 static void visit_pc_sample(void *context, const struct pc_sample_record *sample)
 {
     const struct scan *scan = context;
+    struct interval *span = &scan->summary->pc_span;
+    *span = (struct interval){span->end ? MIN(span->start, sample->time) : sample->time,
+                              MAX(span->end, sample->time)};
     hotspots_add(&scan->summary->hotspots, scan->process, sample);
 }
 
@@ -289,7 +292,8 @@ static void summary_finish(struct summary *summary)
         tally_finish(tallies[i]);
         summary->has_records |= tallies[i]->rows.count > 0;
     }
-    summary->span.start = MIN(summary->span.start, summary->span.end);
+    if (summary->span.start > summary->span.end)
+        summary->span = summary->pc_span;
     devices_finish(&summary->devices);
     hotspots_finish(&summary->hotspots);
     summary->has_records |= summary->hotspots.samples > 0;

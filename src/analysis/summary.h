@@ -17,7 +17,8 @@ struct summary {
     struct tally calls, ranges, marks;
     uint64_t submit_ns, wait_ns; /* summed over threads; a call made inside another counts once */
     bool has_records;
-    struct interval span; /* from the first record's start to the last one's end */
+    struct interval span;    /* from the first record's start to the last one's end */
+    struct interval pc_span; /* of the PC samples, which are part of `span` only if there is nothing else */
     struct kernel_counters counters;
     struct hotspots hotspots;
     struct devices devices;

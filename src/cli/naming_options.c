@@ -45,6 +45,13 @@ static void name_agent(struct trace_agent *agent)
                  numbering == ABSOLUTE ? (int)info->node_id : info->logical_node_id);
 }
 
+static void name_agents(struct trace_process *log)
+{
+    array_for_each(agent, &log->agents.all)
+        if (agent->index && numbering_word)
+            name_agent(agent);
+}
+
 static void name_symbol(struct trace_symbol *symbol)
 {
     if (truncated == TOGGLE_ON) {
@@ -59,10 +66,10 @@ static void name_symbol(struct trace_symbol *symbol)
 int naming_apply(struct trace *trace, struct error *error)
 {
     trace->shows_queues = by_queue == TOGGLE_ON;
+    array_for_each(launcher, &trace->launchers)
+        name_agents(launcher);
     array_for_each(process, &trace->processes) {
-        array_for_each(agent, &process->agents.all)
-            if (agent->index && numbering_word)
-                name_agent(agent);
+        name_agents(process);
         array_for_each(symbol, &process->symbols.all)
             name_symbol(symbol);
     }

@@ -69,6 +69,7 @@ static void shift_times(struct record_history *records, uint64_t shift)
     records->call.start = records->kernel.start = records->copy.start = shift;
     records->allocation.start = records->scratch.start = records->count.start = shift;
     records->range_open.start = records->range_close.end = shift;
+    records->sample.start = records->pc_sample.time = shift;
 }
 
 static bool scan_chunk(struct scan *scan, const struct log_file *file)

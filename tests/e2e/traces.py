@@ -25,6 +25,10 @@ FIELDS = {
     "lds_bytes scratch_bytes queue agent thread",
     "series": "id agent levels",
     "sample": "start duration v0 v1 v2 v3 v4 v5 v6 v7 series",
+    "stall": "id",
+    "code_object": "id agent load_base load_size time",
+    "pc_sample": "offset time count stall reason issued code_object instruction_type wave_count exec_mask "
+    "dispatch correlation method agent",
     "range_open": "correlation start scope parent style thread",
     "range_close": "correlation end",
     "agent": "id type node number multiprocessors",

@@ -3,9 +3,8 @@
 #include "backends/pc_names.h"
 #include "base/must.h"
 #include "cli/export/csv_files.h"
+#include "cli/export/pc_places.h"
 #include "formats/agent_fields.h"
-
-#include <inttypes.h>
 
 #define LITERAL(text) ((struct csv_text){"\"" text "\"", sizeof(text) + 1})
 
@@ -20,6 +19,7 @@ struct csv_scan {
     struct csv_files *files;
     const struct trace_process *process;
     struct quoted *agents, *symbols, *functions, *scopes;
+    struct pc_places places;
 };
 
 static void put_agent(struct csv_scan *scan, struct csv_writer *csv, uint64_t id)
@@ -125,16 +125,14 @@ static void write_sample(void *context, const struct sample_record *sample)
 static void write_pc_sample(void *context, const struct pc_sample_record *sample)
 {
     struct csv_scan *scan = context;
-    const bool is_stochastic = sample->method == ROCPROFILER_PC_SAMPLING_METHOD_STOCHASTIC;
+    const bool is_stochastic = pc_sample_is_stochastic(sample);
     struct csv_writer *csv =
         csv_files_begin_row(scan->files, is_stochastic ? CSV_PC_STOCHASTIC : CSV_PC_TRAPS);
-    const struct trace_instruction *known =
-        hotspots_describe(&scan->files->job->summary->hotspots, scan->process, sample);
-    char *source = known && *known->file ? must_format("%s:%" PRIu64, known->file, known->record.line) : NULL;
+    const struct pc_place *place = pc_places_reach(&scan->places, sample);
     for (uint64_t i = 0; csv && i < (uint32_t)sample->count; i++) {
         PUT_NUMBERS(csv, sample->time, sample->exec_mask, sample->dispatch);
-        csv_put_text(csv, known ? known->text : "");
-        csv_put_text(csv, source ?: "");
+        csv_put_text(csv, place->instruction);
+        csv_put_text(csv, place->comment);
         csv_put_unsigned(csv, sample->correlation);
         if (is_stochastic) {
             csv_put_unsigned(csv, sample->issued);
@@ -144,7 +142,6 @@ static void write_pc_sample(void *context, const struct pc_sample_record *sample
         }
         csv_end_row(csv);
     }
-    free(source);
 }
 
 static void write_copy(void *context, const struct copy_record *copy)
@@ -248,7 +245,8 @@ static int write_process(struct csv_files *files, struct trace_process *process,
                             .agents = must(calloc(process->agents.all.count, sizeof *scan.agents)),
                             .symbols = must(calloc(process->symbols.all.count, sizeof *scan.symbols)),
                             .functions = must(calloc(process->functions.all.count, sizeof *scan.functions)),
-                            .scopes = must(calloc(process->scopes.all.count, sizeof *scan.scopes))};
+                            .scopes = must(calloc(process->scopes.all.count, sizeof *scan.scopes)),
+                            .places = {&files->job->summary->hotspots, process}};
     const struct trace_visitor visitor = {.context = &scan,
                                           .call = write_call,
                                           .kernel = write_kernel,
@@ -265,15 +263,22 @@ static int write_process(struct csv_files *files, struct trace_process *process,
     quoted_free(scan.symbols, process->symbols.all.count);
     quoted_free(scan.functions, process->functions.all.count);
     quoted_free(scan.scopes, process->scopes.all.count);
+    pc_places_free(&scan.places);
     return files->failed ? -1 : status;
 }
 
 static int write_agents(struct export_job *job, struct error *error)
 {
+    const struct trace *trace = job->summary->trace;
+    struct devices devices = {0};
     ARRAY(const rocprofiler_agent_v0_t *) agents = {0};
-    array_for_each(device, &job->summary->devices.all)
-        if (device->agent->index)
-            *must(array_push(&agents)) = &device->agent->info;
+    const trace_process_list *const lists[] = {&trace->processes, &trace->launchers};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        array_for_each(log, lists[i])
+            array_for_each(agent, &log->agents.all)
+                if (agent->index && devices_reach(&devices, log, agent) == agents.count)
+                    *must(array_push(&agents)) = &agent->info;
+    devices_free(&devices);
     if (!agents.count)
         return 0;
     struct output *out = export_create_file(job, "agent_info.csv", error);
@@ -292,7 +297,7 @@ static int write_gaps(struct export_job *job, struct error *error)
     struct csv_writer csv = {.out = export_create_file(job, "notes.csv", error)};
     if (!csv.out)
         return -1;
-    csv_put_header(&csv, "Kind Note");
+    output_text(csv.out, CSV_NOTES_HEADER);
     array_for_each(gap, &gaps->all) {
         put_constant(&csv, gap->kind == GAP_NOTE ? "NOTE" : "MISSING");
         csv_put_text(&csv, gap->text);

@@ -90,6 +90,16 @@ static void count_range(void *borders, const struct trace_range *range)
     borders_count(borders, range->open.start);
 }
 
+static void count_sample(void *borders, const struct sample_record *sample)
+{
+    borders_count(borders, sample->start);
+}
+
+static void count_pc_sample(void *borders, const struct pc_sample_record *sample)
+{
+    borders_count(borders, sample->time);
+}
+
 static int borders_find(struct borders *borders, struct trace *trace, struct error *error)
 {
     *borders = (struct borders){.starts = sorter_create(sizeof(uint64_t), SORTER_BATCH_BYTES)};
@@ -98,10 +108,14 @@ static int borders_find(struct borders *borders, struct trace *trace, struct err
                                           .kernel = count_kernel,
                                           .copy = count_copy,
                                           .allocation = count_allocation,
-                                          .range = count_range};
+                                          .range = count_range,
+                                          .sample = count_sample,
+                                          .pc_sample = count_pc_sample};
     int status = 0;
     array_for_each(process, &trace->processes)
         status = status ?: trace_scan(trace, process, &visitor, error);
+    array_for_each(launcher, &trace->launchers)
+        status = status ?: trace_scan(trace, launcher, &visitor, error);
 
     borders->spacing = borders->record_count / MOST_BORDERS + 1;
     uint64_t latest = *must(array_push(&borders->times)) = trace->window.from, seen = 0;

@@ -9,20 +9,23 @@
 
 #include <signal.h>
 
+enum omission { OMITS_PC_SAMPLES = 1, OMITS_COUNTER_SAMPLES = 2 };
+
 static const struct format {
     const char *name, *other_name, *extension;
     int (*write)(struct export_job *job, struct error *error); /* NULL if this build lacks its library */
     uint64_t record_size;
     bool can_be_imported;
+    unsigned omissions;
 } known_formats[] = {
     {"csv", NULL, "csv", export_csv, 64, true},
-    {"json", NULL, "json", export_json, 200, true},
+    {"json", NULL, "json", export_json, 200, true, OMITS_COUNTER_SAMPLES},
 #ifdef WAVETAP_HAS_OTF2
-    {"otf2", NULL, "otf2", export_otf2, 32},
+    {"otf2", NULL, "otf2", export_otf2, 32, false, OMITS_PC_SAMPLES},
 #else
     {"otf2"},
 #endif
-    {"pftrace", "perfetto", "pftrace", export_perfetto, 48},
+    {"pftrace", "perfetto", "pftrace", export_perfetto, 48, false, OMITS_PC_SAMPLES},
     {"rocpd", "sqlite", "db", export_rocpd, 128, true},
     {"stats", NULL, "csv", export_statistics, 1, true},
 };
@@ -86,6 +89,37 @@ void export_show_progress(struct export_job *job, uint64_t pending)
     progress_update(&job->progress, job->summary->trace->scanned_bytes - job->scanned_before - pending);
 }
 
+bool export_has_counter_samples(const struct trace *trace)
+{
+    array_for_each(launcher, &trace->launchers)
+        if (launcher->series.all.count > 1)
+            return true;
+    return false;
+}
+
+/* Adds a note on each thing in the trace that the format has no place for. */
+static void note_omissions(struct gaps *gaps, const struct format *format, const struct summary *summary)
+{
+    if (format->omissions & OMITS_PC_SAMPLES && summary->hotspots.samples)
+        gaps_add(gaps, GAP_NOTE, "PC samples are left out of %s; csv, json and rocpd hold them",
+                 format->name);
+    if (format->omissions & OMITS_COUNTER_SAMPLES && export_has_counter_samples(summary->trace))
+        gaps_add(gaps, GAP_NOTE, "sampled counters are left out of %s; csv and rocpd hold them",
+                 format->name);
+}
+
+/* A view of the summary, of which only the gaps need freeing. */
+static struct summary with_omissions(const struct summary *summary, const struct format *format)
+{
+    struct summary view = *summary;
+    memset(&view.gaps.all, 0, sizeof view.gaps.all);
+    view.gaps.texts = (struct intern){0};
+    array_for_each(gap, &summary->gaps.all)
+        gaps_add(&view.gaps, gap->kind, "%s", gap->text);
+    note_omissions(&view.gaps, format, summary);
+    return view;
+}
+
 /* One format's export. */
 struct task {
     const struct export_request *request;
@@ -111,14 +145,16 @@ static int64_t write_piece(void *context, unsigned number, struct error *error)
     char *name = piece_name(task, number), *prefix = must_format("%s%s", task->staging.path, name);
     char label[64];
     snprintf(label, sizeof label, number ? "writing %s, piece %u" : "writing %s", task->format->name, number);
+    struct summary summary = with_omissions(of_piece ?: task->summary, task->format);
     struct export_job job = {.request = task->request,
-                             .summary = of_piece ?: task->summary,
+                             .summary = &summary,
                              .prefix = prefix,
                              .progress = progress_start(label, trace->size),
                              .scanned_before = trace->scanned_bytes};
     const int64_t size =
         task->format->write(&job, error) < 0 ? -1 : (int64_t)staging_size(&task->staging, name);
     progress_finish(&job.progress);
+    gaps_free(&summary.gaps);
     summary_free(of_piece);
     free(prefix);
     free(name);
@@ -133,11 +169,25 @@ static void discard_piece(void *context, unsigned number)
     free(name);
 }
 
+/* An earlier export's would be taken for this one's, if this has none. */
+static void remove_old_notes(const struct task *task)
+{
+    char *path = must_format("%s%s_notes.csv", task->folder, task->name), header[sizeof CSV_NOTES_HEADER];
+    FILE *file = fopen(path, "re");
+    if (file && fgets(header, sizeof header, file) && strcmp(header, CSV_NOTES_HEADER) == 0)
+        remove(path);
+    if (file)
+        fclose(file);
+    free(path);
+}
+
 static int publish(const struct task *task, int pieces, struct error *error)
 {
     const bool replaces = !task->summary->trace->is_imported || !task->format->can_be_imported;
     const char *extension = task->format->extension;
     char *last_name;
+    if (replaces && task->format->write == export_csv)
+        remove_old_notes(task);
     const int files = staging_publish(&task->staging, replaces, &last_name, error);
     if (files > 0 && pieces > 1)
         remark("wrote %d pieces, %s%s_part*.%s", pieces, task->folder, task->name, extension);
@@ -148,6 +198,12 @@ static int publish(const struct task *task, int pieces, struct error *error)
     else if (files == 1)
         remark("wrote %s%s", task->folder, last_name);
     free(last_name);
+
+    struct gaps omissions = {0};
+    note_omissions(&omissions, task->format, task->summary);
+    array_for_each(omission, &omissions.all)
+        say("%s", omission->text);
+    gaps_free(&omissions);
     return files < 0 ? -1 : 0;
 }
 

@@ -20,6 +20,8 @@ int export_perfetto(struct export_job *job, struct error *error);
 int export_rocpd(struct export_job *job, struct error *error);
 int export_statistics(struct export_job *job, struct error *error);
 
+#define CSV_NOTES_HEADER "\"Kind\",\"Note\"\n"
+
 /* Starts the file FOLDER/NAME_SUFFIX. */
 struct output *export_create_file(struct export_job *job, const char *suffix, struct error *error);
 

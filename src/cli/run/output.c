@@ -16,6 +16,7 @@
 #include "trace/pack.h"
 
 #include <rocprofiler-sdk/buffer_tracing.h>
+#include <rocprofiler-sdk/pc_sampling.h>
 
 #include <libgen.h>
 #include <string.h>
@@ -184,7 +185,8 @@ static void follow_first_process(struct run *run)
 
 /* --- Writing --- */
 
-/* As rocprofv3 reckons it: the size of the records in the SDK's layouts. */
+/* As rocprofv3 reckons it: the size of the records in the SDK's layouts. What has no such size is always
+ * kept. */
 static bool is_below_minimum(const struct summary *summary)
 {
     const uint64_t bytes =
@@ -194,8 +196,10 @@ static bool is_below_minimum(const struct summary *summary)
         summary->scratch.all.count * sizeof(rocprofiler_buffer_tracing_scratch_memory_record_t) +
         summary->calls.all.count * sizeof(rocprofiler_buffer_tracing_hip_api_record_t) +
         (summary->ranges.all.count + summary->marks.all.count) *
-            sizeof(rocprofiler_buffer_tracing_marker_api_record_t);
-    return bytes / 1024 < minimum_kilobytes;
+            sizeof(rocprofiler_buffer_tracing_marker_api_record_t) +
+        summary->hotspots.samples * sizeof(rocprofiler_pc_sampling_record_host_trap_v0_t);
+    return bytes / 1024 < minimum_kilobytes && !export_has_counter_samples(summary->trace) &&
+           !thread_tracing_is_on();
 }
 
 static int write_files(const struct run *run, const struct summary *summary, const char *prefix,
@@ -218,7 +222,8 @@ static bool present_files(const struct run *run, const struct summary *summary, 
         remark("nothing is written to %s_*: its records are below --minimum-output-data", prefix);
         return true;
     }
-    if ((summary->has_records || !run->as_rocprofv3) && write_files(run, summary, prefix, &error) < 0)
+    const bool has_data = summary->has_records || export_has_counter_samples(summary->trace);
+    if ((has_data || !run->as_rocprofv3) && write_files(run, summary, prefix, &error) < 0)
         say("%s", error.text);
     return false;
 }

@@ -51,8 +51,7 @@ static void write_strings(struct json_entry *entry)
     json_begin_object(json, "counters");
     json_put_empty_array(json, "dimension_ids");
     json_end_object(json);
-    json_put_empty_array(json, "pc_sample_instructions");
-    json_put_empty_array(json, "pc_sample_comments");
+    entry_write_instructions(entry);
     json_put_empty_array(json, "att_filenames");
     json_put_empty_array(json, "code_object_snapshot_filenames");
     json_end_object(json);
@@ -178,6 +177,7 @@ static int write_process(struct export_job *job, struct json_writer *json, struc
                                process,
                                own ?: job->summary,
                                domains_of_trace(&alone),
+                               .places = {&job->summary->hotspots, process},
                                .error = error,
                                .function_domains =
                                    must(calloc(process->functions.all.count, sizeof(size_t)))};
@@ -188,6 +188,7 @@ static int write_process(struct export_job *job, struct json_writer *json, struc
     kinds_create(&entry.kinds, process);
     write_entry(&entry);
     kinds_free(&entry.kinds);
+    pc_places_free(&entry.places);
     free(entry.function_domains);
     summary_free(own);
     return entry.failed ? -1 : 0;

@@ -234,22 +234,28 @@ static void show_progress(void *context)
     export_show_progress(entry->job, 0);
 }
 
-static void write_list(struct json_entry *entry, const char *key, bool has_records,
-                       struct trace_visitor visitor)
+void entry_scan(struct json_entry *entry, bool has_records, struct trace_visitor visitor)
 {
     struct trace *trace = entry->job->summary->trace, uncounted = *trace;
     visitor.context = entry;
-    json_begin_array(entry->json, key);
     if (has_records && !entry->failed)
         entry->failed =
             trace_scan(visitor.progress ? trace : &uncounted, entry->process, &visitor, entry->error) < 0;
+}
+
+void entry_write_list(struct json_entry *entry, const char *key, bool has_records,
+                      struct trace_visitor visitor)
+{
+    json_begin_array(entry->json, key);
+    entry_scan(entry, has_records, visitor);
     json_end_array(entry->json);
 }
 
 void entry_write_messages(struct json_entry *entry)
 {
-    write_list(entry, "marker_api", entry->summary->ranges.rows.count || entry->summary->marks.rows.count,
-               (struct trace_visitor){.range = write_message});
+    entry_write_list(entry, "marker_api",
+                     entry->summary->ranges.rows.count || entry->summary->marks.rows.count,
+                     (struct trace_visitor){.range = write_message});
 }
 
 void entry_write_records(struct json_entry *entry)
@@ -269,10 +275,9 @@ void entry_write_records(struct json_entry *entry)
         struct tally tally = domains_tally(&entry->domains, entry->domain, entry->summary);
         struct trace_visitor visitor = visitors[entry->domain];
         visitor.call = domain->is_api ? write_call : NULL;
-        write_list(entry, domain->key, tally.rows.count, visitor);
+        entry_write_list(entry, domain->key, tally.rows.count, visitor);
         tally_free(&tally);
     }
-    json_put_empty_array(json, "pc_sample_host_trap");
-    json_put_empty_array(json, "pc_sample_stochastic");
+    entry_write_pc_samples(entry);
     json_end_object(json);
 }

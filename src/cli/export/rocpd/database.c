@@ -219,7 +219,7 @@ uint64_t database_agent(struct database *database, uint64_t trace_id)
     return id;
 }
 
-static uint64_t database_code_object(struct database *database, uint64_t trace_id)
+uint64_t database_code_object(struct database *database, uint64_t trace_id)
 {
     const struct trace_code_object *code_object = trace_code_object(database->process, trace_id);
     const struct code_object_record *record = &code_object->record;

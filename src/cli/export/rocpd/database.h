@@ -42,6 +42,7 @@ struct row_ids {
 struct database {
     struct sql_writer *writer;
     struct sql_table *tables[ROCPD_TABLE_COUNT];
+    struct sql_table *pc_samples; /* NULL until the first */
     struct row_ids ids[INFO_TABLE_COUNT];
     struct intern strings, hosts;
     uint64_t event_count;
@@ -67,6 +68,7 @@ uint64_t database_queue(struct database *database, uint64_t queue);
 uint64_t database_stream(struct database *database, uint64_t stream);
 uint64_t database_agent(struct database *database, uint64_t trace_id);
 struct sql_value database_optional_agent(struct database *database, uint64_t id); /* NULL for none */
+uint64_t database_code_object(struct database *database, uint64_t trace_id);
 uint64_t database_symbol(struct database *database, uint64_t trace_id);
 uint64_t database_counter(struct database *database, uint64_t trace_id, uint64_t agent_id);
 uint64_t database_track_of_marks(struct database *database, uint64_t thread);

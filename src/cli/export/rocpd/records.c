@@ -2,7 +2,7 @@
 #include "analysis/counted_launches.h"
 #include "base/must.h"
 #include "cli/export/json_definitions.h"
-#include "cli/export/rocpd/database.h"
+#include "cli/export/rocpd/samples.h"
 
 #define NO_EXTDATA sql_constant("{}")
 
@@ -194,7 +194,7 @@ static int write_process(struct export_job *job, struct database *database, stru
         status = counted_launches_scan(job->summary->trace, process, write_launch, &scan, error);
     free(scan.functions);
     free(scan.scopes);
-    return status;
+    return status ?: database_add_pc_samples(database, job->summary, process, error);
 }
 
 int export_rocpd(struct export_job *job, struct error *error)
@@ -211,5 +211,6 @@ int export_rocpd(struct export_job *job, struct error *error)
     array_for_each(process, &job->summary->trace->processes)
         if (status == 0 && !process->unreadable)
             status = write_process(job, &database, process, error);
+    status = status ?: database_add_counter_samples(&database, job->summary->trace, error);
     return database_close(&database, status < 0 ? &(struct error){0} : error) ?: status;
 }
