@@ -60,7 +60,7 @@ wavetap_trace_t *wavetap_trace_open(const char *path)
     if (!opened->trace || ranks_study(&opened->ranks, opened->trace, &last_error) < 0 ||
         find_gaps(opened) < 0) {
         wavetap_trace_close(opened);
-        return NULL;
+        return NULL; /* NOLINT(clang-analyzer-unix.Malloc): that was its only holder */
     }
     list_ranks(opened);
     dictionaries_fill(&opened->dictionaries, opened->trace);

@@ -38,6 +38,17 @@ def computing(waits):
     return step
 
 
+def falling_behind(waits):
+    """The host needs 400 us for the small launches, which it has while the long kernel runs."""
+
+    def step(model):
+        launching(US)(model)
+        model.kernel("long", MS)
+        waits(model)
+
+    return step
+
+
 def loading(ns):
     def step(model):
         model.range("load", lambda model: model.think(ns))
@@ -88,6 +99,7 @@ CASES = [
      computing(lambda model: None)),
     ("blocking_waits", computing(blocking_read), 0.28, "cuMemcpyDtoH",
      computing(lambda model: model.copy(TO_HOST, 4, US))),
+    ("blocking_waits", falling_behind(Model.wait), 0.27, "20 times", falling_behind(lambda model: None)),
     ("idle_gaps", loading(4 * MS), 0.75, "in step > load", loading(MS // 2)),
     ("pageable_copies", uploading(PAGEABLE), 1 / 3, "8.39 GB/s", uploading(PINNED)),
     ("serial_copies", uploading(PINNED, 600 * US), 0.4, "21.0 GB/s", uploading(PINNED)),
@@ -156,6 +168,34 @@ def test_verdicts_come_in_order_of_saving_and_close_the_summary(tmp_path):
     assert "Verdicts (top 3 of 4)" in brief and brief.splitlines()[-1].startswith(
         "   Next: Try torch.compile"
     )
+
+
+def reading_items(model):
+    model.kernel("at::native::k", 300 * US)
+    for _ in range(50):
+        model.think(10 * US)
+        blocking_read(model)
+
+
+@pytest.mark.parametrize(
+    ("name", "phase", "advice"),
+    [
+        ("tiny_copies", reading_items, ".item()"),
+        ("tiny_copies", scattering(100), "kernel arguments"),
+        ("pageable_copies", uploading(PAGEABLE), "cudaMallocHost"),
+        ("serial_copies", uploading(PINNED, 600 * US), "second stream"),
+        ("blocking_waits", computing(Model.wait), "Wait only"),
+    ],
+)
+def test_the_summary_names_the_range_to_mend(tmp_path, name, phase, advice):
+    def step(model):
+        model.range("sound", lambda model: model.kernel("k", 10 * US))
+        model.range("culprit", phase)
+
+    trace = Model().steps(step).write(tmp_path)
+    verdict, where = verdicts(trace)[name], "By range, that time was 100% in step > culprit."
+    assert where in verdict["evidence"] and advice in verdict["next_step"]
+    assert where in wavetap("report", trace.path, "--brief").stdout
 
 
 def test_a_thread_that_launches_nothing_may_wait(tmp_path):

@@ -81,6 +81,7 @@ static size_t gather_work(struct gathering *gathering, struct work_item *work, u
     pass->work_span.start = MIN(pass->work_span.start, work->start);
     pass->work_span.end = MAX(pass->work_span.end, work->end);
     pass->study->paths.items[note->path].device_ns += work->end - work->start;
+    work->path = note->path < 1 << 25 ? note->path : 0;
     sorter_add(pass->work, work);
     return note->path;
 }

@@ -51,6 +51,14 @@ struct idle_time {
     uint64_t short_ns, long_ns;
 };
 
+enum transfer_class {
+    TRANSFER_TINY,
+    TRANSFER_PAGEABLE,
+    TRANSFER_PINNED,
+    TRANSFER_OTHER,
+    TRANSFER_CLASS_COUNT
+};
+
 /* The ranges that have one name and the same names around them. The first is no range at all. */
 struct range_path {
     const char *name;
@@ -58,7 +66,9 @@ struct range_path {
     uint64_t calls, host_ns;
     uint64_t kernels, device_ns, idle_ns; /* at any depth */
     struct idle_time own_idle;            /* while it was the innermost */
-    size_t main_kernel;                   /* the longest that it launched itself, if main_kernel_ns */
+    uint64_t drained_ns;                  /* its own parts of the study's */
+    uint64_t transfer_ns[TRANSFER_CLASS_COUNT];
+    size_t main_kernel; /* the longest that it launched itself, if main_kernel_ns */
     uint64_t main_kernel_ns;
 };
 
@@ -69,18 +79,10 @@ struct host_activity {
     struct spent draining; /* its waits that left the device with nothing to do */
 };
 
-enum transfer_class {
-    TRANSFER_TINY,
-    TRANSFER_PAGEABLE,
-    TRANSFER_PINNED,
-    TRANSFER_OTHER,
-    TRANSFER_CLASS_COUNT
-};
-
 /* Copies between host and device. */
 struct transfers {
     struct spent alone; /* as a shape's judged time; a tiny one also has the short gap before it */
-    uint64_t bytes, ns;
+    uint64_t bytes, ns, downloads;
 };
 
 struct study {

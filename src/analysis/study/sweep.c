@@ -31,6 +31,8 @@ struct sweep {
     struct interval wait; /* the latest, with any that it overlaps */
     size_t wait_activity;
     uint64_t waited_ns; /* in the waits that ended since the device fell idle */
+    uint64_t lead_ns;   /* how far ahead the host would be had it not waited, less the gaps since then */
+    size_t lead_path;   /* where it waited */
 
     uint32_t steps_begun;
     uint32_t step_of_range[RECENT_RANGES];
@@ -149,9 +151,34 @@ static ALWAYS_INLINE void host_advance(struct sweep *sweep, uint64_t to, enum ga
     line_advance(sweep, &sweep->ranges, to, gap);
 }
 
-/* Brings the host up to the start of the next work, over any gap before it. */
-static void sweep_gap(struct sweep *sweep, uint64_t next_start, bool next_is_tiny_copy)
+static size_t host_path(const struct sweep *sweep)
 {
+    const struct host_line *line = &sweep->ranges;
+    return line->open.count ? sweep->pass->scopes[line->open.items[line->open.count - 1].index].path : 0;
+}
+
+/* Gives the part of a gap that is the fault of a wait. A host that has lost its lead leaves gaps between the
+ * next launches too, so a wait answers for all that follow, up to its own length. */
+static uint64_t charge_waits(struct sweep *sweep, struct interval gap, size_t path)
+{
+    if (sweep->waited_ns > sweep->lead_ns) {
+        sweep->lead_ns = sweep->waited_ns;
+        sweep->lead_path = path;
+    }
+    const uint64_t ns = MIN(gap.end - gap.start, sweep->lead_ns);
+    sweep->lead_ns -= ns;
+    sweep->study->paths.items[sweep->lead_path].drained_ns += ns;
+    if (sweep->waited_ns)
+        spend(&sweep->study->drained, ns, (struct interval){gap.start, gap.start + ns});
+    else
+        sweep->study->drained.ns += ns;
+    return ns;
+}
+
+/* Brings the host up to the start of the next work, over any gap before it. */
+static void sweep_gap(struct sweep *sweep, const struct work_item *next)
+{
+    const uint64_t next_start = next->start;
     struct study *study = sweep->study;
     const struct interval gap = {MAX(sweep->busy_until, sweep->pass->judged.start),
                                  MIN(next_start, sweep->pass->judged.end)};
@@ -159,17 +186,18 @@ static void sweep_gap(struct sweep *sweep, uint64_t next_start, bool next_is_tin
         const uint64_t ns = gap.end - gap.start;
         host_advance(sweep, gap.start, NO_GAP);
         find_blocking_download(sweep);
+        const size_t path = host_path(sweep);
         host_advance(sweep, gap.end, ns >= LONG_GAP_NS ? LONG_GAP : SHORT_GAP);
         if (sweep->wait.end <= gap.end)
             wait_settle(sweep);
 
-        const uint64_t drained = MIN(ns, sweep->waited_ns);
-        if (drained)
-            spend(&study->drained, drained, (struct interval){gap.start, gap.start + drained});
-        if (ns < LONG_GAP_NS && next_is_tiny_copy)
+        const uint64_t drained = charge_waits(sweep, gap, path);
+        if (ns < LONG_GAP_NS && (next->flags & WORK_IS_TRANSFER) && next->transfer_class == TRANSFER_TINY) {
             study->transfers[TRANSFER_TINY].alone.ns += ns;
-        else if (ns > drained)
+            study->paths.items[next->path].transfer_ns[TRANSFER_TINY] += ns;
+        } else if (ns > drained) {
             spend(ns >= LONG_GAP_NS ? &study->long_gaps : &study->short_gaps, ns - drained, gap);
+        }
     }
     if (gap.start >= gap.end || gap.end < next_start)
         host_advance(sweep, next_start, NO_GAP);
@@ -195,8 +223,7 @@ static void charge_step(struct sweep *sweep, const struct work_item *work, uint6
 static void sweep_work(struct sweep *sweep, const struct work_item *work)
 {
     struct study *study = sweep->study;
-    const bool is_transfer = work->flags & WORK_IS_TRANSFER;
-    sweep_gap(sweep, work->start, is_transfer && work->transfer_class == TRANSFER_TINY);
+    sweep_gap(sweep, work);
 
     const struct interval span = {work->start, work->end};
     const uint64_t from = MAX(work->start, sweep->busy_until);
@@ -219,9 +246,11 @@ static void sweep_work(struct sweep *sweep, const struct work_item *work)
         spend(&study->kernels[shape->kernel].judged, own_ns, span);
         study->launches++;
         study->launches_in_graphs += (work->flags & WORK_IN_GRAPH) != 0;
-    } else if (is_transfer) {
+    } else if (work->flags & WORK_IS_TRANSFER) {
         struct transfers *transfers = &study->transfers[work->transfer_class];
         spend(&transfers->alone, own_ns, span);
+        study->paths.items[work->path].transfer_ns[work->transfer_class] += own_ns;
+        transfers->downloads += (work->flags & WORK_TO_HOST) != 0;
         transfers->bytes += work->subject;
         transfers->ns += work->end - work->start;
     }
@@ -238,7 +267,7 @@ void pass_sweep(struct pass *pass)
         (struct host_line){pass->ranges, sorter_next(pass->ranges), .begin = range_begin, idle_of_range};
     for (const struct work_item *work; (work = sorter_next(pass->work));)
         sweep_work(sweep, work);
-    sweep_gap(sweep, pass->judged.end, false);
+    sweep_gap(sweep, &(struct work_item){.start = pass->judged.end});
     array_free(&sweep->calls.open);
     array_free(&sweep->ranges.open);
     free(sweep);

@@ -18,8 +18,9 @@ static void print_verdict(const struct verdicts *verdicts, size_t index, bool br
                                    SHARE(verdict->saving_ns, verdict->whole_ns), brief ? "" : " ",
                                    brief ? "" : verdict->condition);
     terminal_print_wrapped(stream, width, number, line);
-    for (size_t i = 0; i < (brief ? 1 : verdict->evidence.count); i++)
-        terminal_print_wrapped(stream, width, "   ", verdict->evidence.items[i]);
+    for (size_t i = 0; i < verdict->evidence.count; i++)
+        if (!brief || i == 0 || verdict->evidence.items[i] == verdict->where)
+            terminal_print_wrapped(stream, width, "   ", verdict->evidence.items[i]);
     terminal_print_wrapped(stream, width, "   Next: ", verdict->next_step);
     free(number);
     free(line);

@@ -12,6 +12,7 @@ struct verdict {
     double whole_ns;        /* the time that it is a part of */
     const char *condition;  /* what that assumes, such as "with no gaps between launches" */
     ARRAY(char *) evidence; /* sentences, the weightiest first */
+    const char *where;      /* the one of them that names ranges, if any */
     char *next_step;
     const char *kernel;      /* its full name, if it is about one */
     struct interval example; /* where to look; empty if nowhere in particular */
@@ -27,7 +28,7 @@ struct verdicts {
 struct verdicts verdicts_reach(const struct study *study);
 void verdicts_free(struct verdicts *verdicts);
 
-/* The brief form has the first three, each with its first evidence. */
+/* The brief form has the first three, each with its first evidence and its ranges. */
 void verdicts_print(const struct verdicts *verdicts, bool brief, FILE *stream, size_t width);
 
 struct json_writer;

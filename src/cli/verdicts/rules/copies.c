@@ -1,8 +1,23 @@
 /* Copies between host and device that are pageable, tiny, or not overlapped with kernels. */
-#include "cli/verdicts/rules.h"
+#include "cli/verdicts/suspects.h"
 
 #define SIZE(bytes) readable_size((double)(bytes)).text
 #define RATE(transfers) readable_rate((double)(transfers)->bytes, (double)(transfers)->ns).text
+
+static uint64_t pageable_of(const struct range_path *path)
+{
+    return path->transfer_ns[TRANSFER_PAGEABLE];
+}
+
+static uint64_t tiny_of(const struct range_path *path)
+{
+    return path->transfer_ns[TRANSFER_TINY];
+}
+
+static uint64_t others_of(const struct range_path *path)
+{
+    return path->transfer_ns[TRANSFER_PINNED] + path->transfer_ns[TRANSFER_OTHER];
+}
 
 static void judge_pageable(struct court *court)
 {
@@ -24,6 +39,7 @@ static void judge_pageable(struct court *court)
     verdict_cite(verdict, "%s moved at %s in %s cop%s that the driver had to stage, with no kernel running.",
                  SIZE(pageable->bytes), RATE(pageable), COUNT(pageable->alone.count),
                  pageable->alone.count == 1 ? "y" : "ies");
+    verdict_cite_ranges(verdict, court->study, pageable_of);
     if (pinned->ns)
         verdict_cite(verdict, "This run's pinned copies reached %s.", RATE(pinned));
     verdict_advise(verdict, "%s", advice[court->dialect]);
@@ -33,6 +49,13 @@ static void judge_pageable(struct court *court)
 static void judge_tiny(struct court *court)
 {
     enum { FEWEST = 50 };
+    static const char *const advice[2][2] = {
+        {"Pack the values into one buffer and copy it once, or pass them as kernel arguments.",
+         "Gather the values in one buffer on the device, and read it once."},
+        {"Create small tensors on the device, or stack the values on the host and move them once.",
+         ("Each .item(), and each 'if' on a tensor, is such a copy. Keep the values in a tensor on the "
+          "device, "
+          "and read it once.")}};
     const struct transfers *tiny = &court->study->transfers[TRANSFER_TINY];
     /* One or two in a step cannot be gathered into fewer. */
     if (tiny->alone.count < MAX(FEWEST, 3 * court->study->step_length.count))
@@ -42,16 +65,13 @@ static void judge_tiny(struct court *court)
     if (!verdict)
         return;
     const double count = (double)tiny->alone.count;
-    verdict_cite(
-        verdict,
-        "%s copies between host and device move %s on average, and each costs %s with the gap before it.",
-        COUNT(tiny->alone.count), SIZE((double)tiny->bytes / count),
-        DURATION((double)tiny->alone.ns / count));
-    verdict_advise(
-        verdict, "%s",
-        court->dialect == DIALECT_PYTORCH
-            ? "Create small tensors on the device, and stack values there before moving them once."
-            : "Pack the values into one buffer and copy it once, or pass them as kernel arguments.");
+    const bool are_downloads = tiny->downloads > tiny->alone.count / 2;
+    verdict_cite(verdict,
+                 "%s copies, mostly to the %s, move %s on average, and each costs %s with the gap before it.",
+                 COUNT(tiny->alone.count), are_downloads ? "host" : "device",
+                 SIZE((double)tiny->bytes / count), DURATION((double)tiny->alone.ns / count));
+    verdict_cite_ranges(verdict, court->study, tiny_of);
+    verdict_advise(verdict, "%s", advice[court->dialect == DIALECT_PYTORCH][are_downloads]);
     verdict->example = tiny->alone.longest;
 }
 
@@ -74,6 +94,7 @@ static void judge_overlap(struct court *court)
         return;
     verdict_cite(verdict, "For %s of the time the device only copies to or from the host, in %s copies.",
                  court_share(court, (double)both.alone.ns).text, COUNT(both.alone.count));
+    verdict_cite_ranges(verdict, study, others_of);
     if (both.bytes)
         verdict_cite(verdict, "They move %s at %s.", SIZE(both.bytes), RATE(&both));
     verdict_advise(

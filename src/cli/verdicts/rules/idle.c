@@ -1,83 +1,24 @@
 /* The three reasons for which a device has nothing to do: the host launches too slowly, it waited for the
  * device and so fell behind, or it is away doing something else. */
-#include "base/must.h"
-#include "cli/verdicts/rules.h"
+#include "cli/verdicts/suspects.h"
 
 #include <string.h>
 
-enum { SHORT_KERNEL_NS = 10000, MOST_CITED = 3 };
+enum { SHORT_KERNEL_NS = 10000 };
 
-struct suspect {
-    size_t index;
-    uint64_t ns;
-};
-
-/* Keeps the largest, in order. */
-static void suspects_offer(struct suspect suspects[MOST_CITED], struct suspect offered)
+static uint64_t short_gaps_of(const struct range_path *path)
 {
-    for (size_t i = 0; i < MOST_CITED; i++) {
-        if (offered.ns > suspects[i].ns) {
-            const struct suspect displaced = suspects[i];
-            suspects[i] = offered;
-            offered = displaced;
-        }
-    }
+    return path->own_idle.short_ns;
 }
 
-static uint64_t idle_part(const struct idle_time *idle, bool is_long)
+static uint64_t long_gaps_of(const struct range_path *path)
 {
-    return is_long ? idle->long_ns : idle->short_ns;
+    return path->own_idle.long_ns;
 }
 
-static char *append_suspect(char *list, const char *where, const char *name, uint64_t ns, uint64_t whole)
+static uint64_t drained_of(const struct range_path *path)
 {
-    char *longer = must_format("%s%s%s %s%s", list ?: "", list ? ", " : "", SHARE(ns, whole), where, name);
-    free(list);
-    return longer;
-}
-
-/* Says nothing if it all lies in the step itself, or in no range. Gives the path that holds most. */
-static size_t cite_ranges(struct verdict *verdict, const struct study *study, bool is_long)
-{
-    struct suspect suspects[MOST_CITED] = {0};
-    uint64_t whole = 0;
-    for (size_t i = 0; i < study->paths.count; i++) {
-        suspects_offer(suspects, (struct suspect){i, idle_part(&study->paths.items[i].own_idle, is_long)});
-        whole += idle_part(&study->paths.items[i].own_idle, is_long);
-    }
-    char *list = NULL;
-    for (size_t i = 0; i < MOST_CITED && suspects[i].ns > whole / 20; i++) {
-        char *name = suspects[i].index ? study_path_name(study, suspects[i].index) : NULL;
-        list = append_suspect(list, name ? "in " : "", name ?: "outside every range", suspects[i].ns, whole);
-        free(name);
-    }
-    const struct range_path *first = &study->paths.items[suspects[0].index];
-    const bool is_everything =
-        !suspects[0].index || (study->step_name && strcmp(first->name, study->step_name) == 0);
-    if (list && (!is_everything || suspects[1].ns > whole / 20))
-        verdict_cite(verdict, "By range, that time was %s.", list);
-    free(list);
-    return suspects[0].index;
-}
-
-/* Gives the activity that holds most. */
-static size_t cite_calls(struct verdict *verdict, const struct study *study, bool is_long)
-{
-    struct suspect suspects[MOST_CITED] = {0};
-    uint64_t whole = 0;
-    for (size_t i = 0; i < study->activities.count; i++) {
-        suspects_offer(suspects, (struct suspect){i, idle_part(&study->activities.items[i].idle, is_long)});
-        whole += idle_part(&study->activities.items[i].idle, is_long);
-    }
-    char *list = NULL;
-    for (size_t i = 0; i < MOST_CITED && suspects[i].ns > whole / 20; i++)
-        list = append_suspect(
-            list, "in ", suspects[i].index ? study->activities.items[suspects[i].index].name : "its own code",
-            suspects[i].ns, whole);
-    if (list && study->summary->calls.rows.count)
-        verdict_cite(verdict, "The host spent those gaps %s.", list);
-    free(list);
-    return suspects[0].index;
+    return path->drained_ns;
 }
 
 static const struct step *middle_step(const struct study *study)
@@ -118,8 +59,8 @@ static void judge_launches(struct court *court)
                  step ? "A step has" : "There are", COUNT(step ? step->kernels : study->launches),
                  SHARE(short_launches, study->launches), DURATION(SHORT_KERNEL_NS),
                  court_share(court, (double)study->busy_ns).text);
-    cite_calls(verdict, study, false);
-    cite_ranges(verdict, study, false);
+    verdict_cite_calls(verdict, study, false);
+    verdict_cite_ranges(verdict, study, short_gaps_of);
     verdict_advise(verdict, "%s",
                    study->launches_in_graphs > study->launches / 2
                        ? "Most launches are in graphs already, so fuse small kernels or give each more work."
@@ -137,8 +78,8 @@ static void judge_waits(struct court *court)
             ("Wait only where the host needs a result: order work with streams and events, and read "
              "results a step late with hipMemcpyAsync."),
         [DIALECT_OPENCL] =
-            ("Call clFinish only where the host needs a result: order work with events, and make "
-             "reads non-blocking."),
+            ("Wait only where the host needs a result: read less often or without blocking, and order "
+             "work with events in place of clFinish."),
         [DIALECT_PYTORCH] = ("Take .item(), .cpu(), print(tensor) and synchronize() out of the loop; "
                              "torch.cuda.set_sync_debug_mode(\"warn\") names the lines.")};
     const struct study *study = court->study;
@@ -153,6 +94,7 @@ static void judge_waits(struct court *court)
         verdict,
         "%s times the host waited until the device was empty, which then stood idle for %s on average.",
         COUNT(study->drained.count), DURATION((double)study->drained.ns / (double)study->drained.count));
+    verdict_cite_ranges(verdict, study, drained_of);
     struct suspect suspects[MOST_CITED] = {0};
     for (size_t i = 0; i < study->activities.count; i++)
         suspects_offer(suspects, (struct suspect){i, study->activities.items[i].draining.ns});
@@ -207,8 +149,8 @@ static void judge_gaps(struct court *court)
     verdict_cite(verdict, "It had no work in %s gap%s of %s or more; the longest lasted %s.",
                  COUNT(gaps->count), PLURAL(gaps->count), DURATION(LONG_GAP_NS),
                  DURATION(gaps->longest.end - gaps->longest.start));
-    const size_t path = cite_ranges(verdict, study, true);
-    advise_on_gaps(court, verdict, cite_calls(verdict, study, true), path);
+    const size_t path = verdict_cite_ranges(verdict, study, long_gaps_of);
+    advise_on_gaps(court, verdict, verdict_cite_calls(verdict, study, true), path);
     verdict->example = gaps->longest;
 }
 
