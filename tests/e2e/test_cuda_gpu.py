@@ -103,6 +103,11 @@ def test_a_tool_hears_launches_code_and_streams():
     assert [operation for operation, number in events("stream") if number == stream] == ["1", "2"]
 
 
+def test_a_tool_forced_in_after_cuinit_hears_later_kernels():
+    result = execute(CASES, "late", 10, env={"LATE_TOOL": BUILD / "tests/cuda/libtool.so"})
+    assert (result.stdout.count("complete "), result.stderr) == (10, "")
+
+
 def test_one_gpu_is_one_agent_for_cuda_and_opencl(record):
     script = f"{CASES} mixed && {BUILD}/examples/heat"
     trace = record("sh", "-c", script)

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from cuda_expectations import ADD_ONE, MIXED_KERNELS, check_mixed
-from harness import BUILD, PROGRAMS, ROOT
+from harness import BUILD, PROGRAMS, ROOT, execute
 
 pytestmark = pytest.mark.skipif(
     not (PROGRAMS / "cuda_replay").exists(), reason="built without CUDA's headers"
@@ -95,6 +95,14 @@ def test_a_kernel_knows_its_code_object(replay):
     owners = {line[3]: line[2] for line in lines if line[0] == "symbol"}
     assert {"spin", "tick"} < owners.keys()
     assert set(owners.values()) <= objects
+
+
+@pytest.mark.parametrize("injected", [False, True])
+def test_a_tool_forced_in_after_cuinit_hears_later_kernels(injected):
+    env = {"LATE_TOOL": BUILD / "tests/cuda/libtool.so"}
+    env |= {"CUDA_INJECTION64_PATH": BUILD / "lib/librocprofiler-sdk.so.1"} if injected else {}
+    result = execute(PROGRAMS / "cuda_replay", ROOT / "tests/fixtures/cuda/mixed-13.txt", "late", env=env)
+    assert (result.stdout.count("complete "), result.stderr) == (sum(MIXED_KERNELS.values()), "")
 
 
 def test_nvtx_feeds_the_markers(record):

@@ -11,6 +11,7 @@
 #include "backends/cuda/cupti_work.h"
 #include "base/clock.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 
 static atomic_bool tracing;
@@ -27,14 +28,31 @@ static int start_tracing(struct error *error)
     return 0;
 }
 
+static void start_once(void)
+{
+    static atomic_bool tried;
+    struct error error;
+    if (!atomic_exchange(&tried, true) && start_tracing(&error) < 0)
+        notice_loss(1, "CUDA is not traced: %s", error.text);
+}
+
 /* The driver calls this inside cuInit, in the library that CUDA_INJECTION64_PATH names. */
 EXPORTED int InitializeInjection(void)
 {
     static atomic_bool called;
-    struct error error;
-    if (!atomic_exchange(&called, true) && sdk_start() && start_tracing(&error) < 0)
-        notice_loss(1, "CUDA is not traced: %s", error.text);
+    if (!atomic_exchange(&called, true) && sdk_start())
+        start_once();
     return 1;
+}
+
+/* CUPTI can attach to a driver that is up. One that is not yet will call InitializeInjection. */
+static void join_late(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    __typeof__(cuDeviceGetCount) *count_devices = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;
+    dlerror(); /* the program must not find our failure there */
+    if (count_devices && count_devices(&(int){0}) == CUDA_SUCCESS)
+        start_once();
 }
 
 static void poll(void)
@@ -83,6 +101,7 @@ const struct backend cuda_backend = {
     .drain = drain,
     .wake = wake,
     .after_fork = after_fork,
+    .join_late = join_late,
     .pc_sampling = &cupti_pc_driver,
 };
 

@@ -29,16 +29,21 @@ static inline uint64_t scope_key(uint64_t parent, const char *name, size_t size)
     return hash_bytes(name, size, 0) + parent * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-/* Under the lock. */
+/* Under the lock. With no memory to remember it in, a scope is defined again each time. */
+static uint64_t scope_reach(struct writer *writer, uint64_t key, struct scope_record record, const char *name)
+{
+    uint64_t *id = definition_place(key) ?: &(uint64_t){0};
+    if (!*id) {
+        record.id = *id = ++last_scope;
+        writer_put_scope(writer, &record, name, strlen(name));
+    }
+    return *id;
+}
+
 static uint64_t scope_define(struct writer *writer, uint64_t parent, const char *name)
 {
-    const size_t size = strlen(name);
-    uint64_t *id = definition_place(scope_key(parent, name, size));
-    if (id && !*id) {
-        *id = ++last_scope;
-        writer_put_scope(writer, &(struct scope_record){*id, parent}, name, size);
-    }
-    return id ? *id : 0;
+    return scope_reach(writer, scope_key(parent, name, strlen(name)), (struct scope_record){.parent = parent},
+                       name);
 }
 
 static COLD uint64_t scope_learn(struct recorder_thread *thread, uint64_t key, uint64_t parent,
@@ -67,12 +72,8 @@ static uint64_t capture_define(struct writer *writer, uint64_t launch_scope,
     if (!range)
         return launch_scope;
     const uint64_t parent = capture_define(writer, launch_scope, range->outer);
-    uint64_t *id = definition_place(capture_key(launch_scope, range));
-    if (id && !*id) {
-        *id = ++last_scope;
-        writer_put_scope(writer, &(struct scope_record){*id, parent, true}, range->name, strlen(range->name));
-    }
-    return id ? *id : parent;
+    return scope_reach(writer, capture_key(launch_scope, range),
+                       (struct scope_record){.parent = parent, .captured = true}, range->name);
 }
 
 uint64_t scope_with_capture(struct recorder_thread *thread, uint64_t scope,
@@ -155,6 +156,8 @@ static COLD void process_range_open(uint64_t correlation, const char *name)
         process_range_remove(0);
     if (copy)
         process_ranges[process_range_count++] = (struct process_range){correlation, copy};
+    else
+        definition_lost();
     definitions_unlock();
 }
 
@@ -173,8 +176,13 @@ static inline void thread_range_open(struct recorder_thread *thread, uint64_t co
     struct open_range *range = likely(thread->ranges.count < thread->ranges.capacity)
                                    ? &thread->ranges.items[thread->ranges.count++]
                                    : array_push(&thread->ranges);
-    if (range)
+    if (likely(range)) {
         *range = (struct open_range){correlation, POSITION(scope, correlation)};
+    } else {
+        definitions_lock();
+        definition_lost();
+        definitions_unlock();
+    }
     thread->has_pushed = true;
     publish_position(thread);
 }

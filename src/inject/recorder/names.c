@@ -22,6 +22,8 @@ static void learn_code_object(const rocprofiler_callback_tracing_code_object_loa
         *known = (struct known_code_object){
             {data->code_object_id, data->agent_id.handle, data->load_base, data->load_size, clock_now()},
             data->uri};
+    else
+        definition_lost();
 }
 
 static void learn_symbol(const rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t *data)
@@ -32,6 +34,8 @@ static void learn_symbol(const rocprofiler_callback_tracing_code_object_kernel_s
                                         data->private_segment_size, data->sgpr_count, data->arch_vgpr_count,
                                         data->accum_vgpr_count},
                                        data->kernel_name};
+    else
+        definition_lost();
 }
 
 static void on_code_object(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,

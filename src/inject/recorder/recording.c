@@ -46,6 +46,17 @@ uint64_t *definition_place(uint64_t key)
     return map_reach(&definition_ids, key);
 }
 
+void definition_lost(void)
+{
+    static const char text[] = "some names and ranges were lost because memory ran out";
+    static pid_t told;
+    if (!log_owner || told == log_owner)
+        return;
+    told = log_owner;
+    log_count_drops(&process_log, 1);
+    writer_put_note(&definitions, &(struct note_record){clock_now(), 1}, text, strlen(text));
+}
+
 /* Under the lock. */
 static bool open_log(void)
 {

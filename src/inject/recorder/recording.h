@@ -66,6 +66,9 @@ void definitions_unlock(void);
  * one. The table is bounded, so a definition may be asked for again. NULL if memory ran out. */
 uint64_t *definition_place(uint64_t key);
 
+/* Under the lock: says that some name or range will be missing. */
+void definition_lost(void);
+
 /* The id that this thread has seen for a key, or 0. */
 static inline uint64_t definition_known(const struct recorder_thread *thread, uint64_t key)
 {

@@ -1,4 +1,6 @@
 // Known CUDA work. Usage: cuda_cases CASE [COUNT]
+#include "late_tool.h"
+
 #include <nvtx3/nvToolsExt.h>
 
 #include <csignal>
@@ -246,6 +248,13 @@ static void captured(int paused)
     CHECK(cudaStreamSynchronize(stream));
 }
 
+static void late(int count)
+{
+    ticks(1);
+    late_tool_force();
+    ticks(count);
+}
+
 static void resetting(int count)
 {
     ticks(count);
@@ -262,9 +271,9 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*run)(int count);
-    } cases[] = {CASE(mixed),   CASE(threads),   CASE(storm),    CASE(graph_storm),
-                 CASE(stuck),   CASE(abandoned), CASE(unwaited), CASE(faulting),
-                 CASE(forking), CASE(resetting), CASE(pausing),  CASE(captured)};
+    } cases[] = {CASE(mixed),     CASE(threads),  CASE(storm),    CASE(graph_storm), CASE(stuck),
+                 CASE(abandoned), CASE(unwaited), CASE(faulting), CASE(forking),     CASE(resetting),
+                 CASE(pausing),   CASE(captured), CASE(late)};
     for (const auto &known : cases) {
         if (argc > 1 && strcmp(argv[1], known.name) == 0) {
             known.run(argc > 2 ? atoi(argv[2]) : 10);

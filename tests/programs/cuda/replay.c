@@ -2,7 +2,7 @@
  *
  * FAULT is "none", "taken" (CUPTI has a subscriber), "silent" (no records come), "dropping" (CUPTI drops
  * them), "unfinished" (the kernel `spin` never ends), "killed" (the same, and SIGKILL follows a second later)
- * or "pausing" (the second round is paused, from the middle of a call).
+ * "late" (the tool comes after cuInit) or "pausing" (the second round is paused, from the middle of a call).
  *
  * A test may add these lines to the file:
  *
@@ -11,11 +11,11 @@
  *     peak     prints the most memory used so far, in KiB
  */
 #include "base/clock.h"
+#include "late_tool.h"
 #include "replay_cupti.h"
 
 #include <rocprofiler-sdk-roctx/roctx.h>
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -150,11 +150,11 @@ int main(int argc, char **argv)
     fault = argc > 2 ? argv[2] : "none";
     replay_faults.has_subscriber = has_fault("taken");
     FILE *file = argc > 1 ? fopen(argv[1], "r") : NULL;
-    void *tracer = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
-    if (!file || !tracer)
+    if (!file)
         return 2;
-    ((int (*)(void))dlsym(tracer, "InitializeInjection"))();
-    cuInit(0);
+    replay_start_driver();
+    if (has_fault("late"))
+        late_tool_force();
 
     char *text = NULL;
     size_t capacity;

@@ -1,6 +1,8 @@
 #include "replay_cupti.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 struct replay_faults replay_faults;
 
@@ -17,6 +19,14 @@ static struct buffer {
     CUpti_Activity *unfinished;
     CUpti_ActivityKind unfinished_kind;
 } current, stuck;
+
+void replay_start_driver(void)
+{
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    if (path)
+        ((int (*)(void))dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
+    cuInit(0);
+}
 
 bool replay_is_at_rest(void)
 {

@@ -10,6 +10,9 @@ extern struct replay_faults {
     size_t dropped;
 } replay_faults;
 
+/* cuInit, which first loads the library that CUDA_INJECTION64_PATH names. */
+void replay_start_driver(void);
+
 /* Whether a launch costs nothing now. */
 bool replay_is_at_rest(void);
 
