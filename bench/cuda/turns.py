@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-PATIENCE_S = 40
+PATIENCE_S = 60
 
 
 class Player:
@@ -28,11 +28,14 @@ class Player:
 
     def answer(self) -> list[float]:
         """Empty if the program has failed."""
-        while not select.select([self.answers], [], [], 0.1)[0]:
-            if self.process.poll() is not None or time.monotonic() > self.deadline:
+        line = b""
+        while not line.endswith(b"\n"):
+            if select.select([self.answers], [], [], 0.1)[0]:
+                line += os.read(self.answers, select.PIPE_BUF)
+            elif self.process.poll() is not None or time.monotonic() > self.deadline:
                 print(f"{self.tool} failed, and is left out", flush=True)
                 return []
-        return [float(word) for word in os.read(self.answers, select.PIPE_BUF).split()]
+        return [float(word) for word in line.split()]
 
 
 def warm_up(players: list[Player]) -> list[Player]:
