@@ -89,6 +89,11 @@ def test_memory_stays_flat_as_graphs_are_built_and_forgetting_is_told(play):
     assert "may lack the ranges of its capture" in trace.result.stderr
 
 
+def test_graph_launches_that_give_no_record_are_told(play):
+    spin = next(index for index, line in enumerate(LINES) if line.startswith("record spin"))
+    assert "no record of some graph launches" in play(LINES[: spin + 1]).result.stderr
+
+
 HOUR = 3600 * 10**9
 
 
@@ -114,3 +119,10 @@ def test_work_with_invalid_times_is_counted_and_left_out(play, times, cause):
     assert trace.calls("kernels") == {name: calls for name, calls in MIXED_KERNELS.items() if name != "tick"}
     assert (trace.report()["complete"], trace.report()["dropped"]) == (False, 4)
     assert cause in trace.result.stderr
+
+
+def test_kernels_can_be_named_after_the_range_of_their_capture(play):
+    name = '="a,b"</script>'
+    trace = play([f"push {name}", f"nodes {EXECUTABLE} 3 0", "pop", *LINES], options=["--kernel-rename"])
+    assert ranges_of(trace) == {name: (1, 4)}
+    assert trace.calls("kernels")[name] == 4

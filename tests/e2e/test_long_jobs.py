@@ -1,12 +1,15 @@
 """Jobs that are left on: --paused, start, stop, --keep, snapshot and --attach."""
 
+import os
+import shutil
 import stat
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, WAVETAP, Trace, wavetap
+from harness import PROGRAMS, WAVETAP, Trace, execute, wavetap
 
 
 class Job:
@@ -161,3 +164,32 @@ def test_jobs_that_cannot_be_controlled_get_the_reason(start_job, tmp_path):
         assert "not being recorded" in refusal("run", "--attach", stranger.pid)
     for limit in ("30", "5m", "0s", "soon"):
         assert "--keep takes" in refusal("run", "--keep", limit, "true", status=2)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
+@pytest.mark.parametrize("options", [["--paused"], ["--keep", "1h"]])
+def test_only_the_owner_can_control_a_job_or_read_its_trace(options):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        command = shutil.copy(WAVETAP, folder)
+
+        def as_another_user(*words, status):
+            return execute(
+                command, *words, status=status, user=65534, group=65534, extra_groups=[], cwd=folder
+            )
+
+        wavetap("run", "-d", folder, "-o", "plain", PROGRAMS / "unruly", "plain", umask=0o022)
+        as_another_user("report", "plain.wavetap", status=0)
+        job = Job(folder, options)
+        try:
+            snapshot = wavetap("snapshot", job.process.pid).stdout.strip()
+            before = sorted(job.trace.path.iterdir())
+            for verb in ("start", "stop", "snapshot"):
+                assert "is not yours" in as_another_user(verb, job.process.pid, status=1).stderr
+                assert "Permission denied" in as_another_user(verb, job.trace.path, status=1).stderr
+            assert sorted(job.trace.path.iterdir()) == before
+        finally:
+            job.end()
+        for trace in (job.trace.path, snapshot):
+            assert "Permission denied" in as_another_user("report", trace, status=1).stderr

@@ -47,3 +47,17 @@ def test_memory_does_not_grow_with_launches(record):
     record(CASES, "ticks", 1, 0)  # the first run compiles the kernel, which takes more memory than the rest
     few, many = (int(record(CASES, "ticks", count, 0).result.stdout) for count in (20_000, 200_000))
     assert many - few < 16 * 1024
+
+
+@pytest.mark.parametrize("start", [0, 1, 2**64 - 1])
+def test_commands_with_impossible_times_are_counted_and_left_out(record, start):
+    env = {"SKEW_START": start}
+    below_us = [
+        "sh",
+        "-c",
+        'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"',
+        PROGRAMS / "opencl_skew/libskew.so",
+    ]
+    trace = record(*below_us, PROGRAMS / "faults_opencl", "plain", 5, options=["--kernel-trace"], env=env)
+    assert (trace.calls("kernels"), trace.report()["dropped"]) == ({}, 5)
+    assert "impossible times" in trace.result.stderr

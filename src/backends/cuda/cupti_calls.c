@@ -78,7 +78,7 @@ static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enu
     const cuMemcpy_params *addresses = call->functionParams;
     struct submission submission; /* not zeroed: the ticket is large, and little of it is used */
     submission.correlation = call->correlationId;
-    submission.must_run_kernel = false;
+    submission.must_run_kernel = submission.is_answered = false;
     submission.has_many_records = effect == CUDA_LAUNCHES_MANY || effect == CUDA_COPIES_MANY;
     submission.destination =
         effect == CUDA_COPIES_BETWEEN_ADDRESSES || effect == CUDA_FILLS ? addresses->dst : 0;
@@ -138,6 +138,9 @@ static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
         dispatch_enqueued(&frame->ticket, ROCPROFILER_CALLBACK_PHASE_EXIT, &frame->dispatch);
     if (!succeeded && frame->must_run_kernel)
         submissions_withdraw_launch();
+    else if (succeeded && effect == CUDA_LAUNCHES_MANY && !open_captures &&
+             sdk_listening(DOMAIN_KERNEL_DISPATCH))
+        submissions_expect_graph();
     else if (succeeded && effect == CUDA_ALLOCATES_OR_FREES)
         cuda_memory_report(frame->id, call, frame->start);
     else if (succeeded && effect == CUDA_BEGINS_CAPTURE)

@@ -38,9 +38,19 @@ static wavetap_work_details_t details_of(uint32_t stream, uint32_t graph, uint64
     return details;
 }
 
+static struct submission *submission_of(uint32_t correlation)
+{
+    struct submission *submission = submissions_find(correlation);
+    if (submission && unlikely(submission->has_many_records) && !submission->is_answered) {
+        submission->is_answered = true;
+        cuda_record_counts.graphs++;
+    }
+    return submission;
+}
+
 static void report_kernel(const kernel_activity *record)
 {
-    struct submission *submission = submissions_find(record->correlationId);
+    struct submission *submission = submission_of(record->correlationId);
     const struct submission *launch = submission && submission->ticket.dispatch_id ? submission : NULL;
     const rocprofiler_dim3_t block = {record->blockX, record->blockY, record->blockZ};
     const struct cuda_kernel kernel = {record->name, record->deviceId, record->registersPerThread,
@@ -81,7 +91,7 @@ static void report_kernel(const kernel_activity *record)
 static void report_transfer(uint32_t correlation, enum domain domain, int operation,
                             wavetap_copy_data_t *data)
 {
-    struct submission *submission = submissions_find(correlation);
+    struct submission *submission = submission_of(correlation);
     if (submission && !submission->ticket.dispatch_id) {
         data->base.dst_address.value = submission->destination;
         data->base.src_address.value = submission->source;

@@ -16,6 +16,9 @@
 enum { GENERATION_SIZE = 1 << 14 };
 #define GENERATION_AGE (500 * NS_PER_MS)
 
+/* For when a tool holds up the polling thread: more than the records that may wait unread. */
+enum { MOST_IN_INBOX = 1 << 21 };
+
 struct inbox {
     char *items;
     size_t count, capacity;
@@ -36,7 +39,7 @@ static struct submission *latest; /* out of both; a copy by way of the host has 
 
 static void submission_lose(struct submission *submission)
 {
-    notice("some CUDA work is not tied to its call, because memory ran out");
+    notice("some CUDA work is not tied to its call, because a tool fell behind or memory ran out");
     ticket_close(&submission->ticket);
 }
 
@@ -47,8 +50,9 @@ void submissions_add(struct submission *submission)
     if (unlikely(!shared.item_size))
         shared.item_size = offsetof(struct submission, ticket) + ticket_size();
     const size_t size = shared.item_size;
-    char *place = likely(inbox->count < inbox->capacity)
-                      ? inbox->items + inbox->count++ * size
+    char *place = likely(inbox->count < inbox->capacity) ? inbox->items + inbox->count++ * size
+                  : inbox->count >= MOST_IN_INBOX
+                      ? NULL
                       : array_reach_item(&inbox->items, &inbox->count, &inbox->capacity, size, inbox->count);
     if (likely(place)) {
         memcpy(place, submission, size);
@@ -61,6 +65,13 @@ void submissions_add(struct submission *submission)
     pthread_mutex_unlock(&shared.lock);
     if (!place)
         submission_lose(submission);
+}
+
+void submissions_expect_graph(void)
+{
+    pthread_mutex_lock(&shared.lock);
+    shared.counts.graphs++;
+    pthread_mutex_unlock(&shared.lock);
 }
 
 void submissions_withdraw_launch(void)

@@ -7,6 +7,7 @@
 struct submission {
     uint32_t correlation;
     bool has_many_records, must_run_kernel;
+    bool is_answered; /* by some record */
     union {
         rocprofiler_kernel_id_t kernel_id; /* if tools were told one at the launch */
         struct {
@@ -22,9 +23,12 @@ void submissions_add(struct submission *submission);
 /* For a launch that must_run_kernel, and then failed. */
 void submissions_withdraw_launch(void);
 
-/* So far: all submissions, and those that must each give one kernel's record. */
+/* For a graph's launch that succeeded while someone listened. */
+void submissions_expect_graph(void);
+
+/* So far: all submissions, those that must each give one kernel's record, and the graphs expected. */
 struct submission_counts {
-    uint64_t all, launches;
+    uint64_t all, launches, graphs;
 };
 struct submission_counts submissions_count(void);
 

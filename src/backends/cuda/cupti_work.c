@@ -13,6 +13,7 @@
 static bool recording;
 static uint64_t last_flush, submitted_at_last_drain;
 static uint64_t explained_launches; /* launches with no record, whose loss has been told */
+static bool any_loss_told;
 
 static uint64_t timestamp(void)
 {
@@ -78,6 +79,7 @@ static void report_losses(const char *why_unfinished)
     if (dropped)
         notice_loss(dropped, "CUPTI dropped records of device work for lack of memory");
     explained_launches += dropped;
+    any_loss_told |= dropped || cuda_record_counts.unfinished || cuda_record_counts.mistimed;
 
     if (cuda_record_counts.unfinished)
         notice_loss(cuda_record_counts.unfinished, "%s", why_unfinished);
@@ -138,5 +140,8 @@ void cuda_work_drain(uint64_t deadline)
         explained_launches += launched - accounted;
         notice_loss(launched - accounted, "CUPTI gave no record of some kernels: another profiler, such as "
                                           "torch.profiler, may have taken it over; run without that one");
+    } else if (counts.graphs > cuda_record_counts.graphs && !any_loss_told) {
+        notice("CUPTI gave no record of some graph launches: unless those graphs have no kernel, another "
+               "profiler, such as torch.profiler, may have taken it over");
     }
 }

@@ -14,16 +14,33 @@
 
 enum { NAME_CAPACITY = 4096 }; /* of a name that is converted or joined to its domain's */
 
+static pthread_mutex_t texts_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void texts_hold(void)
+{
+    pthread_mutex_lock(&texts_lock);
+}
+
+static void texts_release(void)
+{
+    pthread_mutex_unlock(&texts_lock);
+}
+
+/* A forked worker goes on naming ranges. */
+__attribute__((constructor)) static void texts_follow_forks(void)
+{
+    pthread_atfork(texts_hold, texts_release, texts_release);
+}
+
 /* A domain's handle and a registered string's are both the address of the text. */
 static void *handle_for(const char *text)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct intern texts;
     text = text ? text : "";
-    pthread_mutex_lock(&lock);
+    texts_hold();
     const ssize_t number = intern_add(&texts, text, strlen(text));
     void *handle = number < 0 ? NULL : texts.entries.items[number].bytes;
-    pthread_mutex_unlock(&lock);
+    texts_release();
     return handle;
 }
 

@@ -20,7 +20,7 @@ enum {
 #define PAUSE_LIMIT_NS (100 * NS_PER_MS)
 
 /* Commands that ran but have no record, by cause, until the next poll tells of them. */
-static atomic_uint_fast64_t lost_to_memory, lost_unknown, lost_untimed;
+static atomic_uint_fast64_t lost_to_memory, lost_unknown, lost_untimed, lost_mistimed;
 
 static size_t work_size(void)
 {
@@ -174,14 +174,24 @@ static wavetap_copy_data_t work_copy_data(const struct work *work)
     return data;
 }
 
+/* The device's clock has its own origin, so only the duration can be judged, and with room for drift. */
+static bool times_are_possible(const struct command_times *times)
+{
+    return times->start && times->start <= times->end &&
+           (times->end - times->start) / 2 <= times->done_by - times->call_start + NS_PER_SECOND;
+}
+
 static void work_report(struct work *work, struct clock_lane *lane)
 {
     struct command_times times = {work->call_start, work->call_end,
                                   work->done_by ? work->done_by : clock_now()};
     if (!opencl_query(clGetEventProfilingInfo, &times.start, work->event, CL_PROFILING_COMMAND_START) ||
-        !opencl_query(clGetEventProfilingInfo, &times.end, work->event, CL_PROFILING_COMMAND_END) ||
-        times.end < times.start) {
+        !opencl_query(clGetEventProfilingInfo, &times.end, work->event, CL_PROFILING_COMMAND_END)) {
         lost_untimed++;
+        return;
+    }
+    if (!times_are_possible(&times)) {
+        lost_mistimed++;
         return;
     }
     if (!opencl_query(clGetEventProfilingInfo, &times.queued, work->event, CL_PROFILING_COMMAND_QUEUED))
@@ -297,6 +307,8 @@ static void notice_losses(void)
     if ((count = atomic_exchange(&lost_untimed, 0)))
         notice_loss(count, "the OpenCL driver gave no times for some commands; create their queue with "
                            "CL_QUEUE_PROFILING_ENABLE");
+    if ((count = atomic_exchange(&lost_mistimed, 0)))
+        notice_loss(count, "commands to which the OpenCL driver gave impossible times are left out");
 }
 
 void opencl_work_poll(void)

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "device.h"
 
+enum { LAUNCH_NS = 4000 }; /* as long as a real one takes */
+
 void device_open(void)
 {
     replay_start_driver();
@@ -18,7 +20,8 @@ void device_launch(void)
                                     .name = "tick",
                                     .start = clock_now(),
                                     .correlationId = call.correlationId};
-    kernel.end = clock_now();
+    while ((kernel.end = clock_now()) < kernel.start + LAUNCH_NS)
+        continue;
     replay_record((CUpti_Activity *)&kernel, sizeof kernel, true);
     call.callbackSite = CUPTI_API_EXIT;
     replay_callback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &call);

@@ -1,5 +1,5 @@
 /* A layer that gives the device a clock of its own: counted from 1970, and fast by SKEW_PPM parts per
- * million. */
+ * million. SKEW_START, if set, is every command's start. */
 #include "backends/opencl/opencl.h"
 
 #include <CL/cl_layer.h>
@@ -17,6 +17,9 @@ static cl_int get_event_times(cl_event event, cl_profiling_info name, size_t siz
     cl_ulong *time = value;
     if (status == CL_SUCCESS && time)
         *time += UINT64_C(1700000000000000000) + (cl_ulong)(cl_long)(drift * (double)*time);
+    const char *start = getenv("SKEW_START");
+    if (status == CL_SUCCESS && time && start && name == CL_PROFILING_COMMAND_START)
+        *time = strtoull(start, NULL, 10);
     return status;
 }
 
