@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct output *output_borrow(int descriptor)
@@ -19,16 +20,28 @@ struct output *output_borrow(int descriptor)
     return out;
 }
 
+static int open_for(struct output *out, const char *path)
+{
+    enum { FLAGS = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC };
+    struct stat status;
+    if (lstat(path, &status) < 0 || S_ISREG(status.st_mode))
+        out->path = strdup(path);
+    else if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        out->path = realpath(path, NULL);
+    else
+        return (out->path = strdup(path)) ? open(path, FLAGS, 0666) : -1;
+    char *temporary;
+    if (!out->path || asprintf(&temporary, "%s.%d.part", out->path, getpid()) < 0)
+        return -1;
+    out->temporary_path = temporary;
+    return open(temporary, FLAGS | O_NOFOLLOW, 0666);
+}
+
 struct output *output_create(const char *path, struct error *error)
 {
     struct output *out = output_borrow(-1);
-    char *temporary;
-    if (out && (out->path = strdup(path)) && asprintf(&temporary, "%s.%d.part", path, getpid()) >= 0) {
-        out->temporary_path = temporary;
-        out->descriptor = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
-        if (out->descriptor >= 0)
-            return out;
-    }
+    if (out && (out->descriptor = open_for(out, path)) >= 0)
+        return out;
     error_format_errno(error, "cannot write %s", path);
     output_abandon(out);
     return NULL;
@@ -45,10 +58,10 @@ void output_abandon(struct output *out)
 {
     if (!out)
         return;
-    if (out->temporary_path && out->descriptor >= 0) {
+    if (out->path && out->descriptor >= 0)
         close(out->descriptor);
+    if (out->temporary_path && out->descriptor >= 0)
         unlink(out->temporary_path);
-    }
     release(out);
 }
 
@@ -56,9 +69,9 @@ int output_close(struct output *out, struct error *error)
 {
     output_flush(out);
     int cause = out->first_errno;
-    if (out->path) {
-        if (close(out->descriptor) < 0 && !cause)
-            cause = errno;
+    if (out->path && close(out->descriptor) < 0 && !cause)
+        cause = errno;
+    if (out->temporary_path) {
         if (!cause && rename(out->temporary_path, out->path) < 0)
             cause = errno;
         if (cause)

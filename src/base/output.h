@@ -13,10 +13,12 @@ struct output {
     char *cursor, *limit;
     uint64_t flushed_bytes;
     int descriptor, first_errno;
-    char *path, *temporary_path; /* NULL for a borrowed descriptor */
+    char *path;           /* NULL for a borrowed descriptor */
+    char *temporary_path; /* NULL for that too, and for what is written in place */
     char buffer[OUTPUT_BUFFER_SIZE];
 };
 
+/* A pipe or a device is written in place, and a link is followed: neither is ever replaced. */
 struct output *output_create(const char *path, struct error *error);
 
 /* Writes to a descriptor that stays open, such as standard output. NULL if memory ran out. */

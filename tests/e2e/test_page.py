@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, execute, shared, wavetap
+from harness import BUILD, WAVETAP, execute, shared, wavetap
 from playwright.sync_api import expect, sync_playwright
 from pytest import approx
 from traces import ALLOCATE, AWKWARD_NAMES, FREE, TraceBuilder, repaired, two_processes, with_samples
@@ -244,6 +244,27 @@ def test_waves_of_a_real_thread_trace(show, training, tmp_path):
         tab.locator("#waves select").select_option(index=1)
         tab.locator("#waves tr.opens").first.click()
         assert tab.locator("#waves input").input_value() == column(tab, "waves", 2)[0]
+
+
+def test_a_pipe_or_a_link_is_written_through_and_not_replaced(training, tmp_path):
+    page, link, pipe = tmp_path / "page.html", tmp_path / "link.html", tmp_path / "pipe"
+    link.symlink_to(page)
+    for _ in ("the link dangles", "it has a target"):
+        wavetap("report", training, "--html", link)
+        assert link.is_symlink() and page.read_text().endswith("</html>\n")
+    os.mkfifo(pipe)
+    piped = execute(
+        "sh",
+        "-c",
+        '"$@" pipe & timeout 20 cat pipe; wait $!',
+        "sh",
+        WAVETAP,
+        "report",
+        training,
+        "--html",
+        cwd=tmp_path,
+    )
+    assert pipe.is_fifo() and piped.stdout == page.read_text()
 
 
 @pytest.mark.parametrize(
