@@ -174,3 +174,20 @@ def test_an_empty_trace_says_so(tmp_path):
 def test_bad_input_gets_one_line(tmp_path, words, status, phrase):
     result = wavetap("report", *words, status=status, cwd=tmp_path)
     assert phrase in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
+
+
+def test_ranks_that_ended_alike_share_a_line_and_a_failure_comes_first(tmp_path):
+    made = TraceBuilder()
+    for rank in range(8):
+        made.launcher("./solver", duration=1000 * rank, wait_status=9 if rank == 6 else 0)
+    assert wavetap("report", made.write(tmp_path).path, "--brief").stdout.splitlines()[:4] == [
+        "Command: ./solver",
+        "Outcome: killed by signal 9 (Killed) after 6.00 us",
+        "Command: ./solver",
+        "Outcome: 7 times, exited with status 0 within 7.00 us",
+    ]
+
+
+def test_a_trace_can_be_named_as_it_was_to_run(tmp_path):
+    path = training_step().write(tmp_path).path
+    assert wavetap("report", path.with_suffix("")).stdout == wavetap("report", path).stdout

@@ -161,7 +161,10 @@ struct trace *trace_open_any(const char *path, struct error *error)
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
         add_named_file(&sources, path);
     } else {
-        struct trace *trace = trace_open(path, error);
+        char *as_run_named_it = must_format("%s%s", path, TRACE_SUFFIX);
+        const bool lacks_suffix = access(path, F_OK) < 0 && access(as_run_named_it, F_OK) == 0;
+        struct trace *trace = trace_open(lacks_suffix ? as_run_named_it : path, error);
+        free(as_run_named_it);
         if (trace || is_named_as_trace(path) || access(path, F_OK) < 0)
             return trace;
         find_sources(&sources, path, 0);

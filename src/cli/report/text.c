@@ -72,30 +72,68 @@ static void add_count(struct table *table, uint64_t count)
     table_add(table, readable_count(count).text);
 }
 
-static void print_outcome(const struct page *page, const struct trace_process *launcher)
+/* Launchers that ran one command to one end, as most ranks of a job do. */
+struct outcome {
+    const struct trace_process *launcher;
+    size_t count;
+    uint64_t longest_ns;
+};
+
+static void print_outcome(const struct page *page, const struct outcome *outcome)
 {
+    const struct trace_process *launcher = outcome->launcher;
     const int status = (int)launcher->outcome.wait_status;
-    const struct readable wall = readable_duration((double)launcher->outcome.duration);
+    const struct readable wall = readable_duration((double)outcome->longest_ns);
     print_cut(page, "Command: ", launcher->command);
+    fputs("Outcome: ", page->stream);
+    if (outcome->count > 1)
+        fprintf(page->stream, "%s times, ", readable_count(outcome->count).text);
+    const char *after = outcome->count > 1 ? "within" : "after";
     if (!launcher->has_outcome)
-        fprintf(page->stream, "Outcome: %s\n",
-                launcher->ending == TRACE_RUNNING ? "still running"
-                                                  : "unknown, as wavetap was stopped first");
+        fputs(launcher->ending == TRACE_RUNNING ? "still running\n"
+                                                : "unknown, as wavetap was stopped first\n",
+              page->stream);
     else if (WIFSIGNALED(status))
-        fprintf(page->stream, "Outcome: killed by signal %d (%s) after %s\n", WTERMSIG(status),
-                strsignal(WTERMSIG(status)), wall.text);
+        fprintf(page->stream, "killed by signal %d (%s) %s %s\n", WTERMSIG(status),
+                strsignal(WTERMSIG(status)), after, wall.text);
     else
-        fprintf(page->stream, "Outcome: exited with status %d after %s\n", WEXITSTATUS(status), wall.text);
+        fprintf(page->stream, "exited with status %d %s %s\n", WEXITSTATUS(status), after, wall.text);
+}
+
+static int compare_outcomes(const void *left, const void *right)
+{
+    const struct outcome *a = left, *b = right;
+    return !!b->launcher->outcome.wait_status - !!a->launcher->outcome.wait_status
+               ?: (a->launcher > b->launcher) - (a->launcher < b->launcher);
+}
+
+/* Failures come first, so that a short summary never hides one. */
+static void print_outcomes(const struct page *page)
+{
+    ARRAY(struct outcome) outcomes = {0};
+    struct intern keys = {0};
+    array_for_each(launcher, &page->summary->trace->launchers) {
+        char *key = must_format("%d %d %d %s", launcher->has_outcome, launcher->ending == TRACE_RUNNING,
+                                (int)launcher->outcome.wait_status, launcher->command);
+        struct outcome *outcome = must(array_reach(&outcomes, must_intern(&keys, key, strlen(key))));
+        *outcome = (struct outcome){outcome->launcher ?: launcher, outcome->count + 1,
+                                    MAX(outcome->longest_ns, launcher->outcome.duration)};
+        free(key);
+    }
+    array_sort(&outcomes, compare_outcomes);
+    const size_t shown = page_rows(page, outcomes.count, BRIEF_RUNS);
+    for (size_t i = 0; i < shown; i++)
+        print_outcome(page, &outcomes.items[i]);
+    if (shown < outcomes.count)
+        fprintf(page->stream, "         and %zu more\n", outcomes.count - shown);
+    intern_free(&keys);
+    array_free(&outcomes);
 }
 
 static void print_run(const struct page *page)
 {
     const struct trace *trace = page->summary->trace;
-    const size_t shown = page_rows(page, trace->launchers.count, BRIEF_RUNS);
-    for (size_t i = 0; i < shown; i++)
-        print_outcome(page, &trace->launchers.items[i]);
-    if (shown < trace->launchers.count)
-        fprintf(page->stream, "         and %zu more commands\n", trace->launchers.count - shown);
+    print_outcomes(page);
     if (!trace->launchers.count && trace->processes.count)
         print_cut(page, "Command: ", trace->processes.items[0].command);
 

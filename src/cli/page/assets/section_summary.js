@@ -32,7 +32,7 @@ function timeParts(nsByPart) {
 }
 
 function addOverview(report) {
-  const [run] = report.runs, { totals } = report;
+  const run = report.runs.find(({ exit_status, signal }) => exit_status || signal) ?? report.runs[0], { totals } = report;
   const command = run?.command ?? report.processes[0]?.command;
   const devices = report.devices.filter((device) => device.span_ns).map((device) => device.name);
   const facts = [
