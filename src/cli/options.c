@@ -137,6 +137,9 @@ static void set_toggle(struct parser *parser, const struct option_spec *option, 
         parser->next++;
     *option->toggle = given ? given : TOGGLE_ON;
     note_value(given == TOGGLE_OFF ? "no" : "yes");
+    while (option->parts && !given && *parser->next &&
+           option_choose("", *parser->next, option->parts, &(struct error){""}) >= 0)
+        remark("'%s' has no effect: --%s takes in every kind", *parser->next++, option->name);
 }
 
 static void set_number(const struct parser *parser, const struct option_spec *option, const char *word)
@@ -173,7 +176,7 @@ static void parse_option(struct parser *parser, char *word)
         print_help(parser, parser->verb->is_command);
     if (strcmp(word, "--help-all") == 0)
         print_help(parser, true);
-    char *attached = word[2] ? word + 2 : NULL; /* as in -dout */
+    char *attached = word[2] ? word + 2 + (word[2] == '=') : NULL; /* as in -dout and -d=out */
     if (word[1] == '-' && (attached = strchr(word, '=')))
         *attached++ = '\0';
 

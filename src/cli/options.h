@@ -23,9 +23,10 @@ struct option_spec {
     bool *flag;          /* takes no value */
     enum toggle *toggle; /* takes an optional yes or no */
     const char **text;
-    uint64_t *number; /* decimal, or hexadecimal after 0x */
-    word_list *words; /* the words up to the next option; may be repeated. With `flag`, may be none */
-    bool is_rare;     /* only --help-all shows it */
+    uint64_t *number;         /* decimal, or hexadecimal after 0x */
+    word_list *words;         /* the words up to the next option; may be repeated. With `flag`, may be none */
+    bool is_rare;             /* only --help-all shows it */
+    const char *const *parts; /* words with which rocprofv3 narrows a toggle, and which are passed over */
 };
 
 struct option_group {

@@ -249,6 +249,20 @@ static char *take_groups(char *rest, uint64_t *value)
     return rest;
 }
 
+/* A number such as 8.192E+03 has lost nothing, if it still has each of its digits. */
+static bool take_scientific(const char *text, uint64_t *value)
+{
+    char digits[24];
+    unsigned exponent;
+    int end = 0;
+    if (sscanf(text, "%1[1-9]%*1[.,]%18[0-9]%*1[eE]+%2u %n", digits, digits + 1, &exponent, &end) != 3 ||
+        text[end] || strlen(digits) <= exponent || digits[exponent + 1 + strspn(digits + exponent + 1, "0")])
+        return false;
+    digits[exponent + 1] = '\0';
+    *value = strtoull(digits, NULL, 10);
+    return true;
+}
+
 int csv_reader_unsigned(const struct csv_reader *csv, int column, uint64_t *value, struct error *error)
 {
     const char *text = csv->cells.items[column];
@@ -261,6 +275,8 @@ int csv_reader_unsigned(const struct csv_reader *csv, int column, uint64_t *valu
     if ((*rest == '.' || *rest == ',') && strspn(rest + 1, "0") != 3)
         rest += 1 + strspn(rest + 1, "0");
     if (isdigit((unsigned char)*text) && !errno && !rest[strspn(rest, " ")])
+        return 0;
+    if (take_scientific(text, value))
         return 0;
     return csv_reader_refuse(csv, column,
                              strcasestr(text, "E+") ? "which a spreadsheet has rounded; use the original file"

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from exports import beside, entries, export, otf2_print, query
-from harness import PROGRAMS, ROCPROFV3, execute, read_csv, wavetap
+from harness import PROGRAMS, ROCPROFV3, Trace, execute, read_csv, wavetap
 from simulated_amd import HSA_WORK, machine
 from timelines import Timeline
 from traces import GPU, TraceBuilder
@@ -70,7 +70,7 @@ def test_every_format_has_the_same_pc_samples_of_an_amd_gpu(tmp_path):
         for item in entry["buffer_records"]["pc_sample_host_trap"]
         for record in [item["record"]]
     )
-    columns = "timestamp, dispatch_id, correlation_id, coalesce(instruction, '')"
+    columns = "timestamp, coalesce(dispatch_id, 0), coalesce(correlation_id, 0), coalesce(instruction, '')"
     assert in_csv == sorted(query(prefix, f"SELECT {columns} FROM pc_samples"))
     by_kernel = "SELECT function, sum(count) FROM pc_samples JOIN kernels USING (pid, dispatch_id) GROUP BY 1"
     assert query(prefix, by_kernel) == [("fill", 15), ("reverse", 15)]
@@ -94,10 +94,10 @@ def test_totals_stalls_and_unknown_code(trace, tmp_path):
             {"stall_reason": REASON, "vendor_stall_reason": "long_scoreboard"},
         )
     ] * 3
-    columns = "pid, count, code_object_id, wave_issued, stall_reason_name, vendor_stall_reason"
+    columns = "pid, count, dispatch_id, code_object_id, wave_issued, stall_reason_name, vendor_stall_reason"
     assert query(prefix, f"SELECT {columns} FROM pc_samples") == [
-        (7, 3, 3, 0, REASON, "long_scoreboard"),
-        (7, 1, None, None, None, None),
+        (7, 3, 4, 3, 0, REASON, "long_scoreboard"),
+        (7, 1, None, None, None, None, None),
     ]
 
 
@@ -126,6 +126,19 @@ def test_a_format_with_no_place_for_samples_says_so(trace, tmp_path):
     ]:
         assert phrase in said and phrase in str(held)
     assert said.count("left out") == 3
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "rocpd"])
+def test_reading_results_says_that_their_samples_are_not_read(trace, tmp_path, form):
+    prefix = export(trace.path, tmp_path / "results", "-f", form)
+    assert any("were not read" in note for note in Trace(prefix.parent).report()["notes"])
+
+
+def test_pc_samples_alone_make_no_archive_that_readers_would_refuse(tmp_path):
+    made = TraceBuilder().process()
+    made.put("pc_sample", time=5, count=1, method=HOST_TRAP)
+    assert "would be empty" in wavetap("export", made.write(tmp_path).path, "-f", "otf2").stderr
+    assert not list(tmp_path.glob("*_results*"))
 
 
 def test_samples_alone_can_be_cut(tmp_path):

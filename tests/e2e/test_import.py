@@ -173,6 +173,7 @@ KERNELS = [
     [
         "\ufeff" + "\r\n".join(KERNELS) + "\r\n",
         "\r".join(KERNELS),
+        f'{KERNELS[0]}\n2,"f(int, char)",1.00E+02,1.300E+02\n2,g,2.00e+02,2.10E+02',
         "\n".join([*KERNELS, "Total,,300,340"]),
         '" Kernel_Name ",Start_Timestamp,End_Timestamp\n"f(int, char)",999990,"1,000,020"\ng,1.234,1\xa0244',
         "Run of Monday,,,\n\n" + "\n,,,\n".join(KERNELS) + "\n\n",
@@ -200,6 +201,7 @@ def test_rocprofv3s_unescaped_quotes_are_kept(tmp_path):
             f"{KERNELS[0]}\n2,k,3.27E+12,3.28E+12\n".encode(),
             "bad:2: Start_Timestamp is '3.27E+12', which a spreadsheet",
         ),
+        (f"{KERNELS[0]}\n2,k,1.2345E+03,2000\n".encode(), "'1.2345E+03'"),
         (f"{KERNELS[0]}\n2,k,1.000,2.000\n".encode(), "whole number"),
         (f"{KERNELS[0]}\n\n2,k,1".encode(), "bad:3: the row has 3 cells"),
         (f'{KERNELS[0]}\n2,"k,1,2\n'.encode(), "never closed"),

@@ -40,6 +40,10 @@ def run(name, text, *words, command=(ROCPROFV3,), **options):
 SHOW_COUNTERS = ["--", "sh", "-c", 'echo "$WAVETAP_PMC"']
 
 
+def test_a_job_lists_the_counters_once():
+    assert run("list.yaml", "jobs: [list_avail: true]", "--", "true").stdout.count("\ttask_clock\n") == 1
+
+
 def passes(name, text, *words):
     """The counters that each run of the program was given."""
     return run(name, text, *words, *SHOW_COUNTERS).stdout.split()

@@ -330,6 +330,10 @@ def test_log_levels():
         "--kernel-include-regex gemm",
         "--att-target-cu 2",
         "--pmc-group-interval 2",
+        "--pc-sampling-beta-enabled",
+        "--ompt-trace parallel",
+        "--spm SQ_WAVES SQ_INSTS",
+        "--att-consecutive-kernels 3 --process-sync false",
     ],
 )
 def test_an_option_that_cannot_apply_says_so(tmp_path, options):
@@ -348,6 +352,8 @@ def test_an_option_that_cannot_apply_says_so(tmp_path, options):
         ("-s -P 1:1:1 --collection-period-unit day", "hour, min, sec, msec, usec or nsec, not 'day'"),
         ("-s -A node", "absolute, relative or type-relative"),
         ("-s --summary-groups (", "not a regular expression"),
+        ("--pmc task_clock --kernel-include-regex ^(?!gemm)", "--kernel-exclude-regex leaves kernels out"),
+        (r"--pmc task_clock --kernel-include-regex [\W]", "between brackets"),
         ("-s --profile-mpi-ranks 3-1", "such as 0-3,8"),
         ("-s -f xml", "unknown format"),
         ("--pmc-groups task_clock --pmc task_clock", "excludes --pmc"),
@@ -357,6 +363,32 @@ def test_an_option_that_cannot_apply_says_so(tmp_path, options):
 def test_a_mistake_gets_one_line_and_nothing_runs(tmp_path, options, complaint):
     result = rocprofv3(*options.split(), "--", "touch", "ran", status=2)
     assert complaint in result.stderr and result.stderr.count("\n") == 1 and not list(tmp_path.iterdir())
+
+
+def test_forms_that_rocprofv3s_parser_takes(tmp_path):
+    options = "-d=results -o=out -f=csv --preload --replay-mode kernel --kernel-replay-beta-enabled"
+    rocprofv3(*options.split(), *MARK)
+    assert files(tmp_path) == ["results/out_marker_api_trace.csv"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"\D+", r"KERNEL[\s\S]\w+", r"KERNEL_[\-\]A-Z]+", r"HIP_APIX+?", r"\<HIP_API", r"(?:M|X){1,2}?.*"],
+)
+def test_patterns_mean_what_they_do_in_rocprofv3(pattern):
+    options = ["-r", "--summary-groups", pattern, "--summary-output-file", "stdout"]
+    printed = rocprofv3(*options, "--", CASES, "ranges").stdout
+    for domain in ["KERNEL_DISPATCH", "MEMORY_ALLOCATION", "HIP_API"]:
+        assert (domain in printed) == bool(re.fullmatch(pattern, domain))
+
+
+def test_a_device_that_cannot_sample_as_asked_does_so_in_its_own_way(perf_events):
+    options = "--pc-sampling-beta-enabled --pc-sampling-method stochastic --pc-sampling-unit cycles"
+    result = rocprofv3(
+        *options.split(), "--pc-sampling-interval", 1048576, *CSV, "--", PROGRAMS / "sampled_work"
+    )
+    assert "used the method host_trap, the unit time and the interval 1000" in result.stderr
+    assert "dropped" not in result.stderr and len(read_csv("out_pc_sampling_host_trap.csv")) > 100
 
 
 def test_the_short_help_leaves_out_most_options():

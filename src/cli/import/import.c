@@ -54,8 +54,12 @@ static const struct source *add_source(source_list *sources, const char *path, e
     return source;
 }
 
-static void find_sources(source_list *sources, const char *folder, unsigned depth)
+#define FILES_OF_SAMPLES "*_@(pc_sampling_*|counter_samples).csv?(.gz)"
+
+/* Gives whether there are also files of samples. */
+static bool find_sources(source_list *sources, const char *folder, unsigned depth)
 {
+    bool has_samples = false;
     DIR *entries = opendir(folder);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         char *path =
@@ -66,11 +70,13 @@ static void find_sources(source_list *sources, const char *folder, unsigned dept
         if (shown && ending && stat(path, &status) == 0 && S_ISREG(status.st_mode))
             add_source(sources, path, ending->format);
         else if (shown && depth < DEEPEST_FOLDER && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            find_sources(sources, path, depth + 1);
+            has_samples |= find_sources(sources, path, depth + 1);
+        has_samples |= fnmatch(FILES_OF_SAMPLES, entry->d_name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
         free(path);
     }
     if (entries)
         closedir(entries);
+    return has_samples;
 }
 
 static enum source_format sniff(const char *path)
@@ -125,7 +131,8 @@ static int import_run(struct importer *importer, const struct source *first, siz
     return status;
 }
 
-static struct trace *import_sources(const char *path, const source_list *sources, struct error *error)
+static struct trace *import_sources(const char *path, const source_list *sources, bool has_samples,
+                                    struct error *error)
 {
     uint64_t size = 0, runs = 0;
     array_for_each(source, sources)
@@ -144,6 +151,8 @@ static struct trace *import_sources(const char *path, const source_list *sources
         status = error_set(error, "%s holds no records of rocprofv3's", path);
     if (status == 0 && runs > 1)
         import_note(importer, "the folder holds several sets of results, which are added together");
+    if (has_samples)
+        import_note(importer, SAMPLES_ARE_NOT_READ);
     struct trace *trace = status == 0 ? importer_finish(importer, path, error) : NULL;
     importer_free(importer);
     return trace;
@@ -158,6 +167,7 @@ struct trace *trace_open_any(const char *path, struct error *error)
 {
     struct stat status;
     source_list sources = {0};
+    bool has_samples = false;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
         add_named_file(&sources, path);
     } else {
@@ -167,15 +177,16 @@ struct trace *trace_open_any(const char *path, struct error *error)
         free(as_run_named_it);
         if (trace || is_named_as_trace(path) || access(path, F_OK) < 0)
             return trace;
-        find_sources(&sources, path, 0);
+        has_samples = find_sources(&sources, path, 0);
     }
     if (!sources.count) {
         const struct error cause = *error;
-        error_format(error, "%s; nor does it hold rocprofv3's results", cause.text);
+        error_format(error, "%s; nor does it hold rocprofv3's results%s", cause.text,
+                     has_samples ? ", other than samples, which are not read" : "");
         return NULL;
     }
     array_sort(&sources, compare_sources);
-    struct trace *trace = import_sources(path, &sources, error);
+    struct trace *trace = import_sources(path, &sources, has_samples, error);
     array_for_each(source, &sources) {
         free(source->prefix);
         free(source->path);

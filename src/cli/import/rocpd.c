@@ -253,9 +253,13 @@ static int run_query(struct rocpd_source *source, const struct query *query, str
 static int read_gaps(const struct rocpd_source *source, struct error *error)
 {
     sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(source->database,
-                       "SELECT tag = 'note', value FROM rocpd_metadata WHERE tag IN ('note', 'missing')", -1,
-                       &statement, NULL);
+    sqlite3_prepare_v2(
+        source->database,
+        "SELECT tag = 'note', value FROM rocpd_metadata WHERE tag IN ('note', 'missing') "
+        "UNION ALL SELECT 1, ? FROM sqlite_master WHERE name IN ('pc_samples', 'counter_samples')",
+        -1, &statement, NULL);
+    if (statement)
+        sqlite3_bind_text(statement, 1, SAMPLES_ARE_NOT_READ, -1, SQLITE_STATIC);
     while (statement && sqlite3_step(statement) == SQLITE_ROW)
         (sqlite3_column_int(statement, 0) ? import_note : import_missing)(
             source->importer, own_text(&(struct row){.statement = statement}, 1));

@@ -3,6 +3,8 @@
 
 #include "cli/import/importer.h"
 
+#define SAMPLES_ARE_NOT_READ "the results' PC samples or sampled counters were not read"
+
 int import_rocpd(struct importer *importer, const char *path, struct error *error);
 int import_json(struct importer *importer, const char *path, struct error *error);
 

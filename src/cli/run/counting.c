@@ -17,6 +17,7 @@
 static word_list words, names, turns;
 static uint64_t turn_length = 1;
 static const char *replay_mode = "rotate";
+static enum toggle replay_is_allowed;
 static struct definition_files files;
 
 /* The names for each run of the program. */
@@ -34,6 +35,8 @@ const struct option_spec *counting_options(void)
         {"pmc-groups", 0, "NAME,NAME", "In place of --pmc: groups of counters that take turns",
          .words = &turns, .is_rare = true},
         {"pmc-group-interval", 0, "N", "  for this many launches each (default: 1)", .number = &turn_length,
+         .is_rare = true},
+        {"kernel-replay-beta-enabled", 0, NULL, "Accepted, and not needed", .toggle = &replay_is_allowed,
          .is_rare = true},
         DEFINITION_FILE_OPTIONS(files),
         {0}};

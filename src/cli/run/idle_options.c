@@ -8,6 +8,10 @@
 
 static const char no_perfetto_buffer[] = "Perfetto files are written from the whole trace, after the run";
 static const char own_libraries[] = "wavetap loads its own libraries";
+static const char no_driver_events[] = "wavetap does not trace the kernel driver's events";
+static const char other_library[] = "wavetap does not trace that library";
+static const char no_streaming[] = "wavetap samples counters with --sample-counters";
+static const char whole_kernels[] = "each chosen launch gets a full thread trace of its own";
 
 static const struct idle_option {
     const char *name, *value_name, *reason;
@@ -25,7 +29,26 @@ static const struct idle_option {
     {"att-library-path", "DIR", "wavetap has its own decoder"},
     {"benchmark-mode", "MODE", "it times the insides of AMD's rocprofv3"},
     {"hip-graph-trace", NULL, "kernels and copies always carry their graph and node"},
-    {"kfd-trace", NULL, "wavetap does not trace the kernel driver's events"},
+    {"hip-event-trace", NULL, "wavetap traces events as calls only"},
+    {"kfd-trace", NULL, no_driver_events},
+    {"kfd-page-migration-trace", NULL, no_driver_events},
+    {"kfd-page-mapping-trace", NULL, no_driver_events},
+    {"kfd-queue-trace", NULL, no_driver_events},
+    {"kfd-dropped-events-trace", NULL, no_driver_events},
+    {"rocshmem-trace", NULL, other_library},
+    {"hipfile-trace", NULL, other_library},
+    {"spm", "NAME", no_streaming},
+    {"spm-beta-enabled", NULL, no_streaming},
+    {"spm-sample-interval", "N", no_streaming},
+    {"spm-sample-interval-unit", "UNIT", no_streaming},
+    {"att-consecutive-kernels", "N", whole_kernels},
+    {"att-no-intercept", NULL, whole_kernels},
+    {"att-no-detail", NULL, whole_kernels},
+    {"att-resource-mode", "MODE", whole_kernels},
+    {"att-perfcounter-target-only", NULL, "counters are streamed from every compute unit"},
+    {"process-sync", NULL, "a process's records are on disk when it ends"},
+    {"attach-children", NULL, "attaching always takes in the whole job"},
+    {"attach-sync-output", NULL, "the files are always whole when the command ends"},
 };
 
 struct option_group idle_options(void)

@@ -2,6 +2,7 @@
 
 #include "base/must.h"
 #include "cli/avail.h"
+#include "cli/run/jobs/jobs.h"
 #include "cli/verb.h"
 
 #include <rocprofiler-sdk/version.h>
@@ -16,7 +17,7 @@ extern const struct verb doctor_verb;
 
 static word_list preloads;
 static enum toggle kokkos, lists, echoes, suppresses_markers;
-static bool shows_version, examines;
+static bool shows_version, examines, names_preloads; /* a script's list may be empty */
 static const char *level_word = "warning";
 static int level;
 
@@ -25,7 +26,8 @@ struct option_group launch_options(void)
     static const struct option_spec options[] = {
         {"kokkos-trace", 0, NULL, "Record Kokkos's labels as ranges, and name kernels after them",
          .toggle = &kokkos},
-        {"preload", 0, "LIBRARY", "Load these into the program before any other", .words = &preloads},
+        {"preload", 0, "LIBRARY", "Load these into the program before any other", .words = &preloads,
+         .flag = &names_preloads},
         {"suppress-marker-preload", 0, NULL, "Do not preload wavetap's ROCTx", .toggle = &suppresses_markers},
         {"echo", 0, NULL, "Print the command and its variables, and run nothing", .toggle = &echoes},
         {"log-level", 0, "LEVEL",
@@ -45,7 +47,7 @@ int launch_answer_questions(const struct run *run)
     }
     if (examines)
         return doctor_verb.main(&doctor_verb, 1, (char *[]){"doctor", NULL});
-    const int status = lists == TOGGLE_ON ? avail_print_everything() : -1;
+    const int status = lists == TOGGLE_ON && !job_only_checks() ? avail_print_everything() : -1;
     fflush(stdout);
     return run->command.count ? -1 : status;
 }

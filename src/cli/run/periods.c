@@ -70,6 +70,8 @@ int periods_check(struct run *run, struct error *error)
     const bool selects = run->recorded & RECORDED_ONLY_WHEN_RESUMED, counts = counts_resumes == TOGGLE_ON;
     if (unit_word && !triples.count && status == 0)
         remark("--collection-period-unit has no effect without --collection-period");
+    if ((triples.count || selects) && option_is_on("sample-counters"))
+        remark("counters are sampled for the whole run, even outside the chosen periods or regions");
     if (counts && !selects)
         remark("--selected-regions-ref-count has no effect without --selected-regions");
     if ((counts && selects) || getenv(SETTING_COUNT_RESUMES))

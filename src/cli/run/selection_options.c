@@ -1,12 +1,12 @@
 #include "cli/run/selection_options.h"
 
 #include "base/must.h"
+#include "cli/run/patterns.h"
 #include "inject/recorder/settings.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <regex.h>
 #include <string.h>
 
 static const char *kernel_include, *kernel_exclude, *marker_include;
@@ -31,42 +31,17 @@ bool selection_options_given(void)
     return kernel_include || kernel_exclude || marker_include || iterations.count;
 }
 
-/* rocprofv3 takes ECMAScript's expressions. These are its common forms that POSIX's lack. */
-static char *to_posix(const char *pattern)
-{
-    char *text;
-    size_t size;
-    FILE *stream = must(open_memstream(&text, &size));
-    for (bool in_brackets = false; *pattern; pattern++) {
-        if (!strncmp(pattern, "\\d", 2) || (in_brackets && !strncmp(pattern, "\\w", 2))) {
-            fputs(*++pattern == 'w' ? "[:alnum:]_" : in_brackets ? "0-9" : "[0-9]", stream);
-        } else if (!in_brackets && !strncmp(pattern, "(?:", 3)) {
-            fputc('(', stream);
-            pattern += 2;
-        } else if (!in_brackets && *pattern == '\\' && pattern[1]) {
-            fprintf(stream, "%.2s", pattern++);
-        } else {
-            in_brackets = *pattern == '[' || (in_brackets && *pattern != ']');
-            fputc(*pattern, stream);
-        }
-    }
-    fclose(stream);
-    return text;
-}
-
 static int set_pattern(struct environment *environment, const char *variable, const char *pattern,
                        struct error *error)
 {
-    char *posix = to_posix(pattern ? pattern : ""), cause[128] = "it has a line break";
     regex_t regex;
-    const int status = strchr(posix, '\n') ? -1 : regcomp(&regex, posix, REG_EXTENDED | REG_NOSUB);
-    if (status > 0)
-        regerror(status, &regex, cause, sizeof cause);
-    else if (status == 0)
-        regfree(&regex);
+    char *posix = pattern_compile(pattern ?: "", &regex, error);
+    if (!posix)
+        return -1;
     environment_set(environment, variable, posix);
+    regfree(&regex);
     free(posix);
-    return status ? error_set(error, "'%s' is not a regular expression: %s", pattern, cause) : 0;
+    return 0;
 }
 
 static bool take_number(const char **rest, uint64_t *number)

@@ -5,11 +5,11 @@
 #include "base/must.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "cli/run/patterns.h"
 #include "cli/verb.h"
 
 #include <inttypes.h>
 #include <libgen.h>
-#include <regex.h>
 #include <unistd.h>
 
 enum { NAME_WIDTH = 40, DOMAIN_WIDTH = 12, NUMBER_WIDTH = 15, PERCENT_WIDTH = 13 };
@@ -48,8 +48,10 @@ int summaries_check(struct error *error)
         return -1;
     array_for_each(pattern, &groups) {
         regex_t regex;
-        if (regcomp(&regex, *pattern, REG_EXTENDED))
-            return error_set(error, "--summary-groups: '%s' is not a regular expression", *pattern);
+        char *posix = pattern_compile(*pattern, &regex, error);
+        if (!posix)
+            return -1;
+        free(posix);
         regfree(&regex);
     }
     if (!summaries_wanted() && (destination || unit_word))
@@ -168,7 +170,7 @@ static uint64_t domains_matching(const struct record_domains *domains, const cha
 {
     uint64_t chosen = 0;
     regex_t regex;
-    must(regcomp(&regex, pattern, REG_EXTENDED) ? NULL : &regex);
+    free(must(pattern_compile(pattern, &regex, &(struct error){""})));
     for (size_t i = 0; i < domains->count; i++) {
         const char *name = domains->all[i].name;
         regmatch_t match;

@@ -54,9 +54,16 @@ static struct choice {
 const struct option_spec *tracing_options(void)
 {
     static struct option_spec options[COUNT_OF(choices) + 1];
+    static const char *const openmp_parts[] = {"all",   "thread", "parallel", "task",  "sync",
+                                               "mutex", "target", "device",   "error", NULL};
     for (size_t i = 0; i < COUNT_OF(choices); i++)
-        options[i] = (struct option_spec){choices[i].name, choices[i].letter, .help = choices[i].help,
-                                          .toggle = &choices[i].given, .is_rare = choices[i].is_rare};
+        options[i] = (struct option_spec){
+            choices[i].name,
+            choices[i].letter,
+            .help = choices[i].help,
+            .toggle = &choices[i].given,
+            .is_rare = choices[i].is_rare,
+            .parts = choices[i].recorded == RECORDED_OPENMP_EVENTS ? openmp_parts : NULL};
     return options;
 }
 

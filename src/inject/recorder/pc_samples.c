@@ -19,7 +19,7 @@ enum { USUAL_MICROSECONDS = 1000, USUAL_CYCLES = 1 << 20 };
 static struct way {
     uint64_t method, unit, interval;
 } wanted;
-static bool is_wanted;
+static bool is_wanted, may_adapt;
 
 void pc_samples_read_settings(void)
 {
@@ -29,6 +29,7 @@ void pc_samples_read_settings(void)
     wanted.method = strtoull(text, &text, 10);
     wanted.unit = strtoull(text, &text, 10);
     wanted.interval = strtoull(text, &text, 10);
+    may_adapt = strtoull(text, &text, 10);
 }
 
 static uint64_t named_stall(struct recorder_thread *thread, const char *name)
@@ -109,10 +110,11 @@ static rocprofiler_status_t choose_way(const rocprofiler_pc_sampling_configurati
     return ROCPROFILER_STATUS_SUCCESS;
 }
 
+static const char *const methods[] = {PC_METHOD_NAMES}, *const units[] = {PC_UNIT_NAMES};
+
 static void note_offer(const rocprofiler_agent_v0_t *agent,
                        const rocprofiler_pc_sampling_configuration_t *offer)
 {
-    static const char *const methods[] = {PC_METHOD_NAMES}, *const units[] = {PC_UNIT_NAMES};
     struct error line;
     error_format(
         &line, "%s has no PC samples: it takes the method %s, the unit %s, and an interval from %zu to %zu%s",
@@ -121,6 +123,13 @@ static void note_offer(const rocprofiler_agent_v0_t *agent,
         offer->flags & ROCPROFILER_PC_SAMPLING_CONFIGURATION_FLAGS_INTERVAL_POW2 ? " that is a power of 2"
                                                                                  : "");
     recording_note(line.text, 1, NULL);
+}
+
+static rocprofiler_status_t configure(rocprofiler_context_id_t context, const rocprofiler_agent_v0_t *agent,
+                                      struct way way)
+{
+    return wavetap_configure_callback_pc_sampling_service(
+        context, agent->id, way.method, way.unit, way.interval, on_samples, (void *)(uintptr_t)way.method);
 }
 
 static void sample_agent(rocprofiler_context_id_t context, const rocprofiler_agent_v0_t *agent)
@@ -134,10 +143,19 @@ static void sample_agent(rocprofiler_context_id_t context, const rocprofiler_age
     }
     const uint64_t usual =
         offer.unit == ROCPROFILER_PC_SAMPLING_UNIT_TIME ? USUAL_MICROSECONDS : USUAL_CYCLES;
-    const rocprofiler_status_t status = wavetap_configure_callback_pc_sampling_service(
-        context, agent->id, wanted.method ?: offer.method, wanted.unit ?: offer.unit,
-        wanted.interval ?: MIN(MAX(usual, offer.min_interval), offer.max_interval), on_samples,
-        (void *)(uintptr_t)offer.method);
+    const struct way own = {offer.method, offer.unit,
+                            MIN(MAX(usual, offer.min_interval), offer.max_interval)};
+    rocprofiler_status_t status = configure(
+        context, agent,
+        (struct way){wanted.method ?: own.method, wanted.unit ?: own.unit, wanted.interval ?: own.interval});
+    if (status == ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT && may_adapt &&
+        !(status = configure(context, agent, own))) {
+        error_format(&line,
+                     "%s cannot take PC samples as asked, so it used the method %s, the unit %s and the "
+                     "interval %" PRIu64,
+                     agent->product_name, methods[own.method], units[own.unit], own.interval);
+        recording_note(line.text, 0, NULL);
+    }
     if (status == ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT)
         note_offer(agent, &offer);
     else

@@ -48,7 +48,8 @@ enum att_setting {
 /* If not empty, each roctxProfilerResume needs a roctxProfilerPause of its own. */
 #define SETTING_COUNT_RESUMES "WAVETAP_COUNT_RESUMES"
 
-/* PC sampling's method, unit and interval, as decimals between spaces. The device chooses for a 0. */
+/* PC sampling's method, unit and interval, as decimals between spaces. The device chooses for a 0.
+ * A 1 after them lets a device that cannot sample so do it in its own way. */
 #define SETTING_PC_SAMPLING "WAVETAP_PC_SAMPLING"
 #define PC_METHOD_NAMES "none", "stochastic", "host_trap"
 #define PC_UNIT_NAMES "none", "instructions", "cycles", "time"

@@ -70,7 +70,8 @@ static char *read_text(const char *path, struct error *error)
 int job_file_read(struct job_file *file, struct error *error)
 {
     const char *extension = strrchr(basename(file->path), '.') ?: "";
-    const bool is_text = !strcasecmp(extension, ".txt"), is_json = !strcasecmp(extension, ".json");
+    const bool is_text = !strcasecmp(extension, ".txt") || !strcasecmp(extension, ".text"),
+               is_json = !strcasecmp(extension, ".json");
     if (!is_text && !is_json && strcasecmp(extension, ".yaml") != 0 && strcasecmp(extension, ".yml") != 0)
         return error_set(error, "%s: an input file's name ends in .txt, .json, .yaml or .yml", file->path);
     char *text = read_text(file->path, error);

@@ -41,6 +41,11 @@ bool is_a_job(void)
     return stage;
 }
 
+bool job_only_checks(void)
+{
+    return stage && strcmp(stage, "check") == 0;
+}
+
 bool jobs_wanted(void)
 {
     return !stage && (input_path || repeats_counters());
@@ -58,7 +63,7 @@ bool job_end_checks(void)
 {
     remarks_are_silenced = was_silenced;
     say_origin = "";
-    return stage && strcmp(stage, "check") == 0;
+    return job_only_checks();
 }
 
 /* --- A job's command line --- */

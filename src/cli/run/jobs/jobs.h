@@ -15,6 +15,7 @@ int jobs_run(const struct run *run, const struct option_group *groups, size_t gr
 /* The rest is for the command that is itself a job. It is started twice: to be checked, and to run. */
 
 bool is_a_job(void);
+bool job_only_checks(void);
 
 /* In between these, a job that has been checked before makes no remarks. The second gives whether checking
  * was all that it was started for. */

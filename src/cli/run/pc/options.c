@@ -1,6 +1,7 @@
 #include "base/must.h"
 #include "cli/run/counting.h"
 #include "cli/run/pc/pc_sampling.h"
+#include "cli/verb.h"
 #include "inject/recorder/settings.h"
 
 #include <inttypes.h>
@@ -44,6 +45,9 @@ int pc_sampling_prepare(struct run *run, struct error *error)
     static const char *const methods[] = {PC_METHOD_NAMES}, *const units[] = {PC_UNIT_NAMES};
     if (getenv(SETTING_PC_SAMPLING))
         environment_set(&run->environment, SETTING_PC_SAMPLING, "");
+    if (plain == TOGGLE_UNSET && beta == TOGGLE_ON && !pc_sampling_is_wanted())
+        remark("--pc-sampling-beta-enabled has no effect alone; add --pc-sampling, or a method, unit and "
+               "interval");
     if (!pc_sampling_is_wanted())
         return 0;
     const int method_number = number_of(method, methods, COUNT_OF(methods));
@@ -56,8 +60,8 @@ int pc_sampling_prepare(struct run *run, struct error *error)
         return error_set(error, "the PC sampling interval cannot be 0");
     if (counting_is_wanted())
         return error_set(error, "--pmc and PC sampling need the same hardware; use one in each run");
-    char *setting =
-        must_format("%d %d %" PRIu64, method_number, unit_number, interval == NOT_GIVEN ? 0 : interval);
+    char *setting = must_format("%d %d %" PRIu64 " %d", method_number, unit_number,
+                                interval == NOT_GIVEN ? 0 : interval, run->as_rocprofv3);
     environment_set(&run->environment, SETTING_PC_SAMPLING, setting);
     free(setting);
     run->recorded |= RECORDED_KERNELS;
