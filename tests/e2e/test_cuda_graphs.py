@@ -6,7 +6,7 @@ import struct
 
 import pytest
 from cuda_expectations import MIXED_KERNELS
-from harness import PROGRAMS, ROOT, wavetap
+from harness import PROGRAMS, ROOT, read_csv, wavetap
 from timelines import Timeline
 
 pytestmark = pytest.mark.skipif(
@@ -121,8 +121,9 @@ def test_work_with_invalid_times_is_counted_and_left_out(play, times, cause):
     assert cause in trace.result.stderr
 
 
-def test_kernels_can_be_named_after_the_range_of_their_capture(play):
+def test_kernels_can_be_named_after_the_range_of_their_capture(play, tmp_path):
     name = '="a,b"</script>'
-    trace = play([f"push {name}", f"nodes {EXECUTABLE} 3 0", "pop", *LINES], options=["--kernel-rename"])
+    trace = play([f"push {name}", f"nodes {EXECUTABLE} 3 0", "pop", *LINES])
     assert ranges_of(trace) == {name: (1, 4)}
-    assert trace.calls("kernels")[name] == 4
+    wavetap("export", trace.path, "-f", "csv", "--kernel-rename", "-d", tmp_path, "-o", "out")
+    assert sum(row["Kernel_Name"].endswith(name) for row in read_csv(tmp_path / "out_kernel_trace.csv")) == 4
