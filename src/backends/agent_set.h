@@ -40,7 +40,8 @@ void agent_set_renumber(struct agent_set *set);
 
 void agent_set_clear(struct agent_set *set);
 
-static inline rocprofiler_agent_runtime_visiblity_t agent_visibility(bool hsa, bool hip)
+static inline rocprofiler_agent_runtime_visiblity_t agent_visibility(bool to_hsa, bool to_hip)
 {
-    return (rocprofiler_agent_runtime_visiblity_t){.hsa = hsa, .hip = hip, .rccl = hip, .rocdecode = hip};
+    return (rocprofiler_agent_runtime_visiblity_t){
+        .hsa = to_hsa, .hip = to_hip, .rccl = to_hip, .rocdecode = to_hip};
 }

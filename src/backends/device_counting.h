@@ -13,6 +13,9 @@
 
 enum { EVERY_PROCESS = -1 };
 
+/* Not empty in a program whose GPUs another process samples, so that its back end lets its work be seen. */
+#define SAMPLED_FROM_OUTSIDE_VARIABLE "WAVETAP_SAMPLED"
+
 struct device_options {
     uint64_t interval; /* wanted between samples, in nanoseconds */
 
@@ -64,6 +67,9 @@ struct device_session {
 /* Whether a session could take the plan, as far as can be told without the device. 0 or a device_status. */
 int device_plan_check(const struct counter_plan *plan, struct error *error);
 
+/* Whether such a session would also count the programs that lack SAMPLED_FROM_OUTSIDE_VARIABLE. */
+int device_plan_check_strangers(const struct counter_plan *plan, struct error *error);
+
 /* An interval that is fine enough for kernels, and that one core keeps up with. */
 uint64_t device_usual_interval(const struct counter_plan *plan);
 
@@ -101,6 +107,9 @@ struct device_driver {
     int (*check)(const struct counter_plan *plan, struct error *error);
 
     uint64_t interval_per_counter; /* what makes up the usual interval; 0 for a millisecond in all */
+
+    /* Optional, where counting other programs' work takes a privilege. Gives 0 or a device_status. */
+    int (*check_strangers)(const struct counter_plan *plan, struct error *error);
 };
 
 /* One sample that the hardware timed. */

@@ -21,7 +21,9 @@ int sampler_client_ask(struct sampler_client *client, const char *name, struct e
     if (strlen(name) >= SAMPLED_NAME_SIZE)
         return error_set(error, "a sampled counter's name has at most %d characters", SAMPLED_NAME_SIZE - 1);
     struct schedule trial = {client->agent};
-    const int status = schedule_add(&trial, name, error);
+    int status = schedule_add(&trial, name, error);
+    if (status == 0 && client->wants_strangers && device_plan_check_strangers(*trial.passes.items, error) < 0)
+        status = -1;
     schedule_free(&trial);
     if (status == 0)
         strcpy(request->names[request->count++], name);

@@ -10,8 +10,9 @@
 struct sampler_client {
     const rocprofiler_agent_v0_t *agent;
     struct sampler_request request;
-    int socket;      /* to poll for reading; -1 when closed */
-    uint32_t levels; /* a bit for each counter that is averaged over time, not added */
+    int socket;           /* to poll for reading; -1 when closed */
+    uint32_t levels;      /* a bit for each counter that is averaged over time, not added */
+    bool wants_strangers; /* the work of programs that it has not started */
     ARRAY(char) frame;
 };
 

@@ -43,7 +43,8 @@ int monitor_start(struct monitor *monitor, char *const *names, size_t name_count
             must(array_push(&monitor->devices))->client = (struct sampler_client){
                 agents[i],
                 {.interval = agents[i]->cpu_cores_count ? CPU_INTERVAL : GPU_INTERVAL},
-                .socket = -1};
+                .socket = -1,
+                .wants_strangers = true};
     for (size_t i = 0; i < name_count; i++)
         if (ask_for(monitor, names[i], error) < 0)
             return -1;

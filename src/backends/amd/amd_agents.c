@@ -4,6 +4,7 @@
 #include "backends/amd/kfd_node.h"
 #include "backends/cpu/cpu_agents.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -125,6 +126,16 @@ void amd_agents_discover(struct agent_set *set)
     }
     array_free(&numbers);
     mark_visible(set);
+}
+
+int amd_agents_open_node(uint32_t node)
+{
+    char path[PATH_MAX];
+    kfd_numbers numbers;
+    list_nodes(path, &numbers);
+    array_free(&numbers);
+    snprintf(path + strlen(path), sizeof path - strlen(path), "/%u", node);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 int amd_agents_check_setting(struct error *error)

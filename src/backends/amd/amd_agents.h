@@ -10,5 +10,8 @@ void amd_agents_discover(struct agent_set *set);
 /* Fails if WAVETAP_KFD_TOPOLOGY is set and names no topology. */
 int amd_agents_check_setting(struct error *error);
 
+/* A descriptor of the node's folder, or -1. */
+int amd_agents_open_node(uint32_t node);
+
 /* The GPUs that HIP would see if it started now. */
 void amd_agents_list_for_hip(const struct agent_set *set, struct device_list *list);

@@ -1,18 +1,16 @@
 #include "backends/amd/amd_device_counting.h"
 
+#include "backends/amd/counter_claims.h"
 #include "backends/amd/counter_packets.h"
-#include "backends/amd/kfd_driver.h"
 #include "backends/amd/private_queue.h"
 #include "backends/amd/rocm_library.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
 struct sampling {
     struct hsa_device *device; /* NULL once the hardware has been let go */
     struct counter_packets *counters;
-    bool holds_lock;
     double totals[];
 };
 
@@ -47,20 +45,14 @@ static const struct counter *first_counter_of_waves(const struct counter_pass *p
     return NULL;
 }
 
-/* A program's own queues have allowed it, so a guest can do without the driver's lock. */
-static int hardware_claim(struct sampling *sampling, const struct device_session *session,
-                          struct error *error)
+static int strangers_check(const struct counter_plan *plan, struct error *error)
 {
-    const int refusal = kfd_lock_counters(session->plan->agent->gpu_id, true);
-    const struct counter *of_waves = first_counter_of_waves(session->plan->passes);
-    sampling->holds_lock = !refusal;
-    if (refusal == EBUSY)
-        return error_set(error, "another profiler has this GPU's counters; stop it first");
-    if (!refusal || session->options.is_guest || !of_waves)
-        return 0;
-    return error_set(error, "%s cannot be sampled from outside a program: %s", of_waves->name,
-                     refusal == EPERM ? "that needs root, or the capability CAP_PERFMON"
-                                      : "that needs a newer amdgpu driver, such as ROCm's amdgpu-dkms");
+    const struct counter *of_waves = first_counter_of_waves(plan->passes);
+    const char *need = of_waves ? counters_every_queue_needs(plan->agent) : NULL;
+    if (need)
+        error_format(error, "sampling other programs' %s needs %s; 'wavetap run --sample-counters' does not",
+                     of_waves->name, need);
+    return need ? DEVICE_DENIED : 0;
 }
 
 static int counts_fetch(struct sampling *sampling, struct error *error)
@@ -81,8 +73,7 @@ static void hardware_release(struct sampling *sampling)
     if (sampling->counters &&
         private_queue_run(device, &sampling->counters->packets.stop, &(struct error){""}) == 0)
         counter_packets_free(sampling->counters);
-    if (sampling->holds_lock)
-        kfd_unlock_counters(device->agent->gpu_id);
+    counters_give_back(device);
     device->profiling.sampling = NULL;
     sampling->device = NULL;
 }
@@ -103,10 +94,10 @@ static int sampling_start(struct sampling *sampling, const struct device_session
         error_format(error, "this GPU's counters are being sampled already; stop that first");
         return DEVICE_DENIED;
     }
+    if (counters_claim(device, true, error) < 0)
+        return DEVICE_DENIED;
     sampling->device = device;
     device->profiling.sampling = sampling;
-    if (hardware_claim(sampling, session, error) < 0)
-        return DEVICE_DENIED;
     sampling->counters = counter_packets_create(device, session->plan->passes, error);
     return sampling->counters ? private_queue_run(device, &sampling->counters->packets.start, error)
                               : DEVICE_FAILED;
@@ -144,7 +135,8 @@ static int session_read(struct device_session *session, struct error *error)
     return status;
 }
 
-const struct device_driver amd_device_driver = {session_start, session_read, session_stop};
+const struct device_driver amd_device_driver = {session_start, session_read, session_stop,
+                                                .check_strangers = strangers_check};
 
 void amd_device_counting_release(struct hsa_device *device)
 {

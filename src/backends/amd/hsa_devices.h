@@ -11,6 +11,8 @@ enum { POOLS_PER_DEVICE = 8 };
 struct profiling {
     bool is_registered;
     uint64_t agent; /* aqlprofile's handle */
+    unsigned claim_count;
+    int claim_file;
     struct packet enable_packet;
     hsa_queue_t *queue;
     hsa_signal_t queue_signal;

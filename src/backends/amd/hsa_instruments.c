@@ -1,15 +1,13 @@
 #include "backends/amd/hsa_instruments.h"
 
 #include "backends/amd/amd_device_counting.h"
+#include "backends/amd/counter_claims.h"
 #include "backends/amd/counter_packets.h"
 #include "backends/amd/device_traces.h"
 #include "backends/amd/hsa_turns.h"
-#include "backends/amd/kfd_driver.h"
 #include "backends/amd/private_queue.h"
 #include "backends/dispatch_counting.h"
 #include "backends/pc_sampling.h"
-
-#include <errno.h>
 
 /* One kernel's turn. */
 struct measurement {
@@ -26,11 +24,22 @@ bool instruments_are_wanted(void)
            pc_sampling_configured();
 }
 
+static bool is_sampled_from_outside(void)
+{
+    const char *setting = getenv(SAMPLED_FROM_OUTSIDE_VARIABLE);
+    return setting && *setting;
+}
+
+static bool waves_are_watched(void)
+{
+    return device_counting_configured() || thread_trace_configured() || is_sampled_from_outside();
+}
+
 /* Opened now, the library is destroyed at exit only after the SDK has drained the work that uses it. */
 void instruments_prepare(void)
 {
     profiling_lock();
-    if (counting_configured() || device_counting_configured() || thread_trace_configured())
+    if (counting_configured() || waves_are_watched())
         aqlprofile_open(&(struct error){""}); /* whatever needs it says why not */
     profiling_unlock();
     device_traces_set_runtime(true);
@@ -38,12 +47,14 @@ void instruments_prepare(void)
 
 const struct packet *instruments_opening_packet(struct hsa_device *device)
 {
-    if (!device_counting_configured() && !thread_trace_configured())
+    if (!waves_are_watched())
         return NULL;
+    struct error error;
     profiling_lock();
-    const struct packet *packet =
-        aqlprofile_enable_packet(device, &(struct error){""}); /* its user says why not */
+    const struct packet *packet = aqlprofile_enable_packet(device, &error);
     profiling_unlock();
+    if (!packet && is_sampled_from_outside()) /* the other services say why not themselves */
+        notice("counter samples may lack this program's waves: %s", error.text);
     return packet;
 }
 
@@ -56,15 +67,14 @@ static const struct counter_packets *counters_reach(struct hsa_device *device,
         counters = counters->next;
     if (counters)
         return counters;
-    /* Without the lock, counting works all the same. It is kept until the process ends. */
-    if (!own->counters && kfd_lock_counters(device->agent->gpu_id, false) == EBUSY) {
-        error_format(error, "another profiler has this GPU's counters; stop it first");
+    if (counters_claim(device, false, error) < 0)
         return NULL;
-    }
     counters = counter_packets_create(device, pass, error);
     if (counters) {
         counters->next = own->counters;
         own->counters = counters;
+    } else {
+        counters_give_back(device);
     }
     return counters;
 }
@@ -187,9 +197,11 @@ void instruments_release(void)
         amd_device_counting_release(device);
         private_queue_release(device);
         trace_packets_release(device);
-        for (struct counter_packets *counters; (counters = device->profiling.counters);
-             counter_packets_free(counters))
+        for (struct counter_packets *counters; (counters = device->profiling.counters);) {
             device->profiling.counters = counters->next;
+            counter_packets_free(counters);
+            counters_give_back(device);
+        }
     }
     hsa_devices_forget();
     profiling_unlock();

@@ -1,6 +1,7 @@
 #include "backends/amd/hsa_runtime.h"
 
 #include "backends/amd/amd_pc_sampling.h"
+#include "backends/amd/counter_claims.h"
 #include "backends/amd/device_traces.h"
 #include "backends/amd/hsa_code.h"
 #include "backends/amd/hsa_copies.h"
@@ -181,6 +182,7 @@ void hsa_runtime_after_fork(void)
     turns_after_fork();
     amd_pc_sampling_after_fork();
     profiling_after_fork();
+    counter_claims_after_fork();
     device_traces_after_fork();
     hsa_devices_forget();
 }

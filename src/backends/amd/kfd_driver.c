@@ -30,7 +30,7 @@ static int lock_set(uint32_t gpu_id, bool locked, bool every_queue)
     kfd_request(GET_VERSION, version, sizeof version);
     const unsigned number = version[1] >= FIRST_MINOR_WITH_PROFILER ? PROFILER : EARLY_PROFILER;
     if (kfd_request(number, probe, sizeof probe))
-        return EINVAL;
+        return ENOSYS;
     /* A union follows the operation, at an offset that differs between drivers. The answer shows which. */
     uint32_t *settings = &request[probe[1] ? 1 : 2];
     settings[0] = gpu_id;
@@ -45,7 +45,7 @@ int kfd_lock_counters(uint32_t gpu_id, bool every_queue)
     return lock_set(gpu_id, true, every_queue);
 }
 
-void kfd_unlock_counters(uint32_t gpu_id)
+int kfd_unlock_counters(uint32_t gpu_id)
 {
-    lock_set(gpu_id, false, false);
+    return lock_set(gpu_id, false, false);
 }

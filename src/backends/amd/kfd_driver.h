@@ -9,6 +9,8 @@
 int kfd_request(unsigned number, void *arguments, size_t size);
 
 /* Keeps other profilers from a GPU's counters, and with `every_queue` has them count every process's waves.
- * EPERM wants CAP_PERFMON, EBUSY means another profiler, and EINVAL a driver without the request. */
+ * EPERM wants CAP_PERFMON, EBUSY means another profiler, and ENOSYS a driver without the request. */
 int kfd_lock_counters(uint32_t gpu_id, bool every_queue);
-void kfd_unlock_counters(uint32_t gpu_id);
+
+/* Without the lock it does nothing, and so shows whether locking would give EPERM or ENOSYS. */
+int kfd_unlock_counters(uint32_t gpu_id);

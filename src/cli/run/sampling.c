@@ -2,6 +2,7 @@
 
 #include "analysis/work.h"
 #include "backends/agents.h"
+#include "backends/device_counting.h"
 #include "base/clock.h"
 #include "base/must.h"
 #include "cli/counter_names.h"
@@ -83,6 +84,7 @@ int sampling_prepare(struct run *run, struct error *error)
         return error_set(error, "the sample interval is from %d to %d microseconds", SHORTEST_INTERVAL_US,
                          LONGEST_INTERVAL_US);
     run->recorded |= RECORDED_KERNELS | RECORDED_COPIES;
+    environment_set(&run->environment, SAMPLED_FROM_OUTSIDE_VARIABLE, "1");
 
     const rocprofiler_agent_v0_t *agents[MAX_AGENTS];
     const size_t count = agents_list(agents);

@@ -214,6 +214,19 @@ static void exit_early(void)
     exit(0);
 }
 
+static void shut_down(void)
+{
+    CHECK(hsa_shut_down());
+}
+
+/* As a C++ object's destructor would. By then this thread's own objects are gone. */
+static void shut_down_at_exit(void)
+{
+    atexit(shut_down);
+    kernels();
+    exit(0);
+}
+
 /* COUNT kernels finish, and as many wait behind a barrier that never opens. */
 static void stuck(void)
 {
@@ -297,6 +310,7 @@ static const struct {
     SCENARIO(restart),
     SCENARIO(forks),
     SCENARIO(exit_early),
+    SCENARIO(shut_down_at_exit),
     SCENARIO(stuck),
     SCENARIO(exit_stuck),
     SCENARIO(unmapped_arguments),

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,6 +40,16 @@ static int sparse_file_create(const char *name)
     return file;
 }
 
+int shared_file_open(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/shared", topology_folder());
+    const int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0 || ftruncate(file, MAX_GPUS * sizeof(struct work)))
+        fault("cannot create %s", path);
+    return file;
+}
+
 /* The number after `key` in one of a node's files, or 0. An empty key stands for the file's only number. */
 static uint32_t node_read(unsigned node, const char *name, const char *key)
 {
@@ -55,7 +66,8 @@ static void gpus_find(void)
 {
     for (uint32_t node = 1, id; node <= MAX_GPUS && (id = node_read(node, "gpu_id", "")); node++)
         device.gpus[device.gpu_count++] = (struct gpu){id, node_read(node, "properties", "num_xcc"),
-                                                       node_read(node, "properties", "array_count")};
+                                                       node_read(node, "properties", "array_count"),
+                                                       node_read(node, "properties", "location_id") >> 8};
 }
 
 static void device_start(void)
@@ -64,6 +76,9 @@ static void device_start(void)
     device.kernel_ns = 1000 * (microseconds ? strtoull(microseconds, NULL, 10) : 50);
     device.kfd_file = sparse_file_create("simulated-kfd");
     device.memory_file = sparse_file_create("simulated-memory");
+    const int shared = shared_file_open();
+    device.work = mmap(NULL, MAX_GPUS * sizeof(struct work), PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0);
+    close(shared);
     gpus_find();
 }
 

@@ -3,6 +3,7 @@
  * The counts are invented, but follow from the work. Each kernel's waves are dealt to the shader engines in
  * turn. SQ's event 4 counts them, and any other counts its own number for each. Instance I of TCC counts
  * (I + 1) times its event's number for each kernel. GRBM counts clock ticks; its event 2, only busy ones.
+ * The work may be any process's, though each has registers of its own.
  * A trace holds the markers, and a start and an end for each kernel's first wave. */
 #include "simulator.h"
 
@@ -22,7 +23,7 @@ enum {
 };
 
 enum { RESET, START, STOP, STATE_MASK = 15, SAMPLE = 0x400 }; /* what CONTROL is given */
-enum { MOST_ENGINES = 32, MOST_REGISTERS = 16, TRACE_UNIT = 32, TRACE_PAGE = 4096, TRACE_ON = 1 << 21 };
+enum { MOST_REGISTERS = 16, TRACE_UNIT = 32, TRACE_PAGE = 4096, TRACE_ON = 1 << 21 };
 enum { EVERY_ENGINE = 1U << 31, SQ_WAVES = 4, GRBM_BUSY = 2 };
 enum block { SQ, GRBM, TCC, BLOCK_COUNT };
 
@@ -35,10 +36,6 @@ static const struct {
     [TCC] = {{0xdb80, 0xdb82, 0xdb84, 0xdb85}, {0xd380, 0xd382, 0xd384, 0xd386}},
 };
 
-struct counts {
-    uint64_t waves[MOST_ENGINES], kernels, ticks, busy_ticks;
-};
-
 struct trace {
     uint64_t address, size, written;
     bool on;
@@ -47,8 +44,8 @@ struct trace {
 static struct hardware {
     uint32_t index, traced_unit, events[BLOCK_COUNT][MOST_REGISTERS];
     bool counting;
-    uint64_t started;
-    struct counts running, sampled;
+    uint64_t started, ticks;
+    struct work at_start, sampled;
     struct trace traces[MOST_ENGINES];
 } all_hardware[MAX_GPUS];
 
@@ -117,14 +114,15 @@ static void control_write(struct processor *processor, struct hardware *hardware
     if (!processor->fenced)
         fault("a packet that controls the counters lacks its barrier bit");
     const uint64_t now = gpu_clock(processor->queue->gpu);
+    const struct work *work = &device_get()->work[processor->queue->gpu];
     if ((value & STATE_MASK) == RESET) {
-        hardware->running = (struct counts){0};
+        hardware->at_start = hardware->sampled = *work;
         hardware->started = now;
     }
-    if (hardware->counting)
-        hardware->running.ticks = now - hardware->started;
-    if (value & SAMPLE)
-        hardware->sampled = hardware->running;
+    if (hardware->counting && value & SAMPLE) {
+        hardware->sampled = *work;
+        hardware->ticks = now - hardware->started;
+    }
     hardware->counting = (value & STATE_MASK) == START;
     processor->queue->wants_fence = hardware->counting;
 }
@@ -132,12 +130,13 @@ static void control_write(struct processor *processor, struct hardware *hardware
 static uint64_t count_of(const struct processor *processor, enum block block, uint64_t event)
 {
     const struct hardware *hardware = &all_hardware[processor->queue->gpu];
-    const struct counts *counts = &hardware->sampled;
+    const struct work *first = &hardware->at_start, *last = &hardware->sampled;
+    const unsigned engine = selected_engine(processor);
     if (block == SQ)
-        return counts->waves[selected_engine(processor)] * (event == SQ_WAVES ? 1 : event);
+        return (last->waves[engine] - first->waves[engine]) * (event == SQ_WAVES ? 1 : event);
     if (block == TCC)
-        return counts->kernels * event * ((hardware->index & 0xff) + 1);
-    return event == GRBM_BUSY ? counts->busy_ticks : counts->ticks;
+        return (last->kernels - first->kernels) * event * ((hardware->index & 0xff) + 1);
+    return event == GRBM_BUSY ? last->busy_ticks - first->busy_ticks : hardware->ticks;
 }
 
 void register_write(struct processor *processor, uint32_t number, uint32_t value)
@@ -174,6 +173,8 @@ uint32_t register_read(const struct processor *processor, uint32_t number)
     return 0;
 }
 
+#define work_add(total, amount) __atomic_fetch_add(total, amount, __ATOMIC_RELAXED)
+
 void hardware_observe(struct queue *queue, const hsa_kernel_dispatch_packet_t *kernel, uint64_t entry)
 {
     if (queue->wants_fence && !(kernel->header >> HSA_PACKET_HEADER_BARRIER & 1))
@@ -185,13 +186,14 @@ void hardware_observe(struct queue *queue, const hsa_kernel_dispatch_packet_t *k
         ((uint64_t)kernel->grid_size_x * kernel->grid_size_y * kernel->grid_size_z + 63) / 64;
     struct hardware *hardware = &all_hardware[queue->gpu];
     pthread_mutex_lock(&hardware_lock);
-    const bool counts_waves =
-        hardware->counting && (queue->is_counted || profiler_counts_every_queue(queue->gpu));
+    struct work *work = &device->work[queue->gpu];
+    const bool counts_waves = queue->is_counted || profiler_counts_every_queue(queue->gpu);
     for (unsigned engine = 0; engine < engines; engine++) {
-        hardware->running.waves[engine] += counts_waves ? (waves + engines - 1 - engine) / engines : 0;
+        if (counts_waves)
+            work_add(&work->waves[engine], (waves + engines - 1 - engine) / engines);
         wave_trace(queue->gpu, &hardware->traces[engine], entry);
     }
-    hardware->running.kernels += hardware->counting;
-    hardware->running.busy_ticks += hardware->counting ? device->kernel_ns / 10 : 0;
+    work_add(&work->kernels, 1);
+    work_add(&work->busy_ticks, device->kernel_ns / 10);
     pthread_mutex_unlock(&hardware_lock);
 }

@@ -16,7 +16,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-enum { MAX_GPUS = 64, FAULT_STATUS = 70 };
+enum { MAX_GPUS = 64, MOST_ENGINES = 32, FAULT_STATUS = 70 };
 
 #define load_acquire(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
 #define store_release(address, value) __atomic_store_n(address, value, __ATOMIC_RELEASE)
@@ -30,6 +30,12 @@ static inline uint64_t join_words(const uint32_t *low_then_high)
 
 struct gpu {
     uint32_t id, xccs, engines;
+    uint32_t card; /* its partitions share this */
+};
+
+/* All that every process has run on a GPU. Its counters give differences of these. */
+struct work {
+    uint64_t waves[MOST_ENGINES], kernels, busy_ticks;
 };
 
 struct device {
@@ -37,10 +43,14 @@ struct device {
     struct gpu gpus[MAX_GPUS];
     uint32_t gpu_count;
     uint64_t kernel_ns;
+    struct work *work; /* for each GPU */
 };
 
 const struct device *device_get(void);
 const char *topology_folder(void);
+
+/* Opens the file, in that folder, through which processes share the GPUs. */
+int shared_file_open(void);
 
 /* The GPU's position in `gpus`. */
 unsigned gpu_index(uint32_t gpu_id);

@@ -1,0 +1,16 @@
+/* A GPU has one set of counters, and two processes that program them spoil each other's counts. Used from
+ * both sides. */
+#pragma once
+
+#include "backends/amd/hsa_devices.h"
+#include "base/error.h"
+
+/* These two need profiling_lock, and nest. Where the driver allows it, `every_queue` has the counters see
+ * every process's waves. */
+int counters_claim(struct hsa_device *device, bool every_queue, struct error *error);
+void counters_give_back(struct hsa_device *device);
+
+/* What `every_queue` still needs on this GPU, or NULL. For a process that has no claim. */
+const char *counters_every_queue_needs(const rocprofiler_agent_v0_t *agent);
+
+void counter_claims_after_fork(void);

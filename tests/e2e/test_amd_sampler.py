@@ -1,0 +1,103 @@
+"""The sampler on simulated AMD GPUs. It is a process of its own, and so sees only what the driver lets it."""
+
+import contextlib
+import errno
+import re
+import subprocess
+import tempfile
+from collections import Counter
+
+import pytest
+from harness import WAVETAP, execute, wavetap
+from simulated_amd import HIP_WORK, HSA_WORK, machine
+
+UNPRIVILEGED = {"SIMULATED_PROFILER_ERRNO": errno.EPERM}
+PRIVILEGES = pytest.mark.parametrize("privilege", [{}, UNPRIVILEGED], ids=["root", "user"])
+
+
+@pytest.fixture(autouse=True)
+def folder(monkeypatch):
+    """The samplers' folder, which must have a short path."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as path:
+        monkeypatch.setenv("WAVETAP_SAMPLER_DIR", path)
+        yield
+
+
+def totals(trace, name):
+    """For each agent."""
+    sums = Counter()
+    for row in trace.rows("counter_samples"):
+        if row["Counter_Name"] == name:
+            sums[row["Agent_Id"]] += float(row["Counter_Value"])
+    return sums
+
+
+@contextlib.contextmanager
+def top(variables, name):
+    """Gives its lines, once it has begun to sample."""
+    settings = [f"{key}={value}" for key, value in variables.items()]
+    command = ["env", *settings, WAVETAP, "top", name, "-d", "50", "-n", "600"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            yield process.stdout
+        finally:
+            process.terminate()
+
+
+@PRIVILEGES
+@pytest.mark.parametrize("architecture", ["gfx90a", "gfx942"])
+def test_samples_hold_every_wave_of_the_program(record, tmp_path, architecture, privilege):
+    gpu = machine(tmp_path, architecture, **privilege)
+    trace = record(HSA_WORK, "crossed", 50, env=gpu, options=["--sample-counters", "waves", "TCC_HIT"])
+    # Only the driver can have the kernels counted with which ROCr loads code.
+    waves, programs = totals(trace, "waves")["Agent 1"], 50 * (16 + 4)
+    assert waves == programs if privilege else waves > programs
+    assert totals(trace, "TCC_HIT")["Agent 1"] > 0
+    assert trace.report()["complete"] and trace.calls("kernels") == {"fill": 50, "reverse": 50}
+
+
+def test_each_gpu_of_a_hip_program_has_the_usual_counters(record, tmp_path):
+    gpus = machine(tmp_path, "gfx90a", "gfx942", **UNPRIVILEGED)
+    trace = record(HIP_WORK, "devices", env=gpus, options=["--sample-counters"])
+    assert totals(trace, "instructions") == {"Agent 1": 25, "Agent 2": 50}
+
+
+def test_partitions_are_sampled_together_though_the_driver_has_one_lock(record, tmp_path):
+    gpus = machine(tmp_path, "gfx942/2")
+    trace = record(HSA_WORK, "every_gpu", 1, env=gpus, options=["--sample-counters", "waves"])
+    waves = totals(trace, "waves")
+    assert waves["Agent 1"] >= 4242 and waves["Agent 2"] >= 4243 and trace.report()["dropped"] == 0
+
+
+@pytest.mark.parametrize("name, privilege", [("waves", {}), ("TCC_HIT", UNPRIVILEGED)])
+def test_top_sees_another_program(tmp_path, name, privilege):
+    gpu = machine(tmp_path, "gfx90a", **privilege)
+    with top(gpu, name) as lines:
+        execute(HSA_WORK, "kernels", env=gpu)
+        assert any(re.match(r" *[1-9].*/s +GPU 0", line) for line in lines)
+
+
+@pytest.mark.parametrize(
+    "architecture, privilege, need",
+    [("gfx90a", UNPRIVILEGED, "CAP_PERFMON"), ("gfx942/2", {}, "partitioned")],
+)
+def test_top_refuses_counters_that_would_stay_at_zero(tmp_path, architecture, privilege, need):
+    gpu = machine(tmp_path, architecture, **privilege)
+    assert need in wavetap("top", "waves", "-n", 1, env=gpu, status=1).stderr
+
+
+@PRIVILEGES
+def test_kernels_are_not_counted_while_top_has_the_counters(record, tmp_path, privilege):
+    gpu = machine(tmp_path, "gfx90a", **privilege)
+    with top(gpu, "TCC_HIT"):
+        trace = record(HSA_WORK, "kernels", env=gpu, options=["--pmc", "waves"])
+    assert "stop it first" in trace.result.stderr and not trace.rows("counter_collection")
+    assert trace.calls("kernels") == {"fill": 3, "reverse": 3}
+
+
+def test_tracing_goes_on_without_aqlprofile(record, tmp_path):
+    gpu = machine(tmp_path, "gfx90a", LD_LIBRARY_PATH="")
+    trace = record(HSA_WORK, "kernels", env=gpu, options=["--sample-counters"])
+    assert re.search("no counter samples: .*install hsa-amd-aqlprofile", trace.result.stderr)
+    assert trace.calls("kernels") == {"fill": 3, "reverse": 3}
