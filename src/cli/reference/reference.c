@@ -1,5 +1,6 @@
 #include "cli/reference/reference.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,9 +14,10 @@ int reference_describe_verbs(options_reader *describe)
             options_instead_of_parsing = describe;
             _exit(verb->main(verb, 1, (char *[]){(char *)verb->name, NULL}));
         }
-        int status;
+        int status = 0;
         if (child < 0 || waitpid(child, &status, 0) < 0 || status) {
-            say("cannot write the options of '%s'", verb->name);
+            if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGPIPE) /* the reader has seen enough */
+                say("cannot write the options of '%s'", verb->name);
             return EXIT_FAILURE;
         }
     }

@@ -115,7 +115,7 @@ static int agents_main(const struct verb *verb, int argc, char **argv)
 {
     bool as_json = false;
     const struct option_spec options[] = {
-        {"json", .help = "print every field, as JSON", .flag = &as_json},
+        {"json", .help = "Print every field, as JSON", .flag = &as_json},
         {0},
     };
     word_list operands = options_parse(verb, options, argc, argv);
@@ -132,4 +132,4 @@ static int agents_main(const struct verb *verb, int argc, char **argv)
     return as_json ? print_json(agents, count) : print_table(agents, count);
 }
 
-const struct verb agents_verb = {"agents", "[--json]", "List this machine's CPUs and GPUs", agents_main};
+const struct verb agents_verb = {"agents", "[--json]", "Lists this machine's CPUs and GPUs", agents_main};

@@ -295,6 +295,6 @@ static int counters_main(const struct verb *verb, int argc, char **argv)
     return output_close(writer.out, &error) < 0 ? fail(&error) : status;
 }
 
-const struct verb counters_verb = {"counters", "[PATTERN] [options]",
-                                   "Search and explain the counters of this machine, or of any architecture",
-                                   counters_main};
+const struct verb counters_verb = {
+    "counters", "[PATTERN] [options]",
+    "Searches and explains the counters of this machine, or of any architecture", counters_main};
