@@ -95,6 +95,8 @@ static bool scan_chunk(struct scan *scan, const struct log_file *file)
             visitor.scratch(visitor.context, &records->scratch);
         else if (kind == RECORD_SAMPLE && visitor.sample && IN_WINDOW(records->sample))
             visitor.sample(visitor.context, &records->sample);
+        else if (kind == RECORD_PC_SAMPLE && records->pc_sample.count > MAX_PC_SAMPLE_COUNT)
+            return false;
         else if (kind == RECORD_PC_SAMPLE && visitor.pc_sample &&
                  window_holds(window, records->pc_sample.time, 0))
             visitor.pc_sample(visitor.context, &records->pc_sample);

@@ -190,6 +190,9 @@ static inline float sample_value(const struct sample_record *sample, unsigned in
     return (union sample_value){.bits = (uint32_t)sample->values[index]}.real;
 }
 
+/* Exports write a row for each sample, so a record that claims more is taken for damage. */
+enum { MAX_PC_SAMPLE_COUNT = 1 << 16 };
+
 /* `count` PC samples that found the same thing. `reason`, `instruction_type` and `method` are the SDK's. */
 struct pc_sample_record {
     uint64_t offset, time, count, stall, reason, issued, code_object;

@@ -129,7 +129,7 @@ static void write_pc_sample(void *context, const struct pc_sample_record *sample
     struct csv_writer *csv =
         csv_files_begin_row(scan->files, is_stochastic ? CSV_PC_STOCHASTIC : CSV_PC_TRAPS);
     const struct pc_place *place = pc_places_reach(&scan->places, sample);
-    for (uint64_t i = 0; csv && i < (uint32_t)sample->count; i++) {
+    for (uint64_t i = 0; csv && i < sample->count; i++) {
         PUT_NUMBERS(csv, sample->time, sample->exec_mask, sample->dispatch);
         csv_put_text(csv, place->instruction);
         csv_put_text(csv, place->comment);

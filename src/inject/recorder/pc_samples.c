@@ -54,10 +54,9 @@ static void on_samples(const wavetap_pc_samples_t *samples, void *method)
     if (!thread)
         return;
     const rocprofiler_pc_sampling_record_stochastic_v0_t *base = &samples->base;
-    const struct pc_sample_record record = {
+    struct pc_sample_record record = {
         .offset = base->pc.code_object_offset,
         .time = base->timestamp,
-        .count = samples->count,
         .stall = named_stall(thread, samples->stall_reason),
         .reason = base->snapshot.reason_not_issued,
         .issued = base->wave_issued,
@@ -70,7 +69,10 @@ static void on_samples(const wavetap_pc_samples_t *samples, void *method)
         .method = (uintptr_t)method,
         .agent = named(thread, RECORD_AGENT, samples->agent_id.handle),
     };
-    writer_put_pc_sample(&thread->writer, &record);
+    for (uint64_t left = samples->count; left; left -= record.count) {
+        record.count = left < MAX_PC_SAMPLE_COUNT ? left : MAX_PC_SAMPLE_COUNT;
+        writer_put_pc_sample(&thread->writer, &record);
+    }
     recording_leave(thread);
 }
 

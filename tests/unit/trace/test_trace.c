@@ -281,6 +281,15 @@ static void any_bytes_in_an_open_chunk_are_survived(void **state)
     assert_true(damaged > 0);
 }
 
+static void an_impossible_number_of_samples_is_damage(void **state)
+{
+    struct fixture *fixture = *state;
+    writer_put_pc_sample(&fixture->events, &(struct pc_sample_record){.count = MAX_PC_SAMPLE_COUNT});
+    assert_int_equal(read_back(fixture).damaged_chunks, 0);
+    writer_put_pc_sample(&fixture->events, &(struct pc_sample_record){.count = MAX_PC_SAMPLE_COUNT + 1});
+    assert_int_equal(read_back(fixture).damaged_chunks, 1);
+}
+
 static void a_newer_format_is_refused_by_name(void **state)
 {
     struct fixture *fixture = *state;
@@ -303,6 +312,7 @@ int main(void)
         TEST(definitions_are_found_by_id_and_never_fail),
         TEST(damage_costs_one_chunk_and_is_reported),
         TEST(any_bytes_in_an_open_chunk_are_survived),
+        TEST(an_impossible_number_of_samples_is_damage),
         TEST(a_newer_format_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -59,7 +59,7 @@ static void put_record(const struct json_entry *entry, const struct pc_sample_re
 static void write_sample(struct json_entry *entry, const struct pc_sample_record *sample)
 {
     const int64_t index = sample->code_object ? (int64_t)pc_places_reach(&entry->places, sample)->index : -1;
-    for (uint64_t i = 0; i < (uint32_t)sample->count; i++) {
+    for (uint64_t i = 0; i < sample->count; i++) {
         json_begin_object(entry->json, NULL);
         put_record(entry, sample);
         json_put_signed(entry->json, "inst_index", index);
