@@ -1,5 +1,5 @@
 # A thin front for CMake. Each target first installs what it lacks.
-.PHONY: build demo test sanitize lint format install packages clean build-deps test-deps
+.PHONY: build demo test sanitize fuzz lint format install packages clean build-deps test-deps
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 
@@ -22,6 +22,15 @@ sanitize: test-deps
 	cmake -S . -B build/tsan -G Ninja -DWAVETAP_SANITIZE=thread -DWAVETAP_CUDA=OFF
 	cmake --build build/tsan --target threaded-tests
 	ctest --test-dir build/tsan --output-on-failure -j2 -L threaded
+
+# The fuzzers of `make sanitize` for longer, from a new seed, and with every report and export of what opens.
+FUZZ_ROUNDS ?= 3000
+FUZZ_SEED ?= $(shell date +%s)000
+fuzz: test-deps
+	cmake -S . -B build/asan -G Ninja -DWAVETAP_SANITIZE=address,undefined
+	cmake --build build/asan --target wavetap test_fuzz_settings test_fuzz_results test_threadtrace
+	export FUZZ_ROUNDS=$(FUZZ_ROUNDS) FUZZ_SEED=$(FUZZ_SEED) FUZZ_COMMAND=$(CURDIR)/build/asan/bin/wavetap; \
+	echo "FUZZ_SEED=$$FUZZ_SEED"; cd build/asan/tests/bin && ./test_fuzz_settings && ./test_threadtrace && ./test_fuzz_results
 
 lint: test-deps build
 	scripts/lint

@@ -58,8 +58,8 @@ static void made_up_read(const struct counter_pass *pass, double *raw)
     }
 }
 
-static const struct counter *derive_unnamed(struct catalogue *catalogue, const char *expression,
-                                            struct error *error)
+static inline const struct counter *derive_unnamed(struct catalogue *catalogue, const char *expression,
+                                                   struct error *error)
 {
     static _Atomic unsigned number;
     char name[32];

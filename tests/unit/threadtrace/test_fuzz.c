@@ -1,5 +1,4 @@
-/* Seeded fuzzing of the decoder: whatever the bytes, it ends, stays in bounds and keeps its promises.
- * FUZZ_ROUNDS sets the length of each run, and FUZZ_SEED where it starts. */
+/* Seeded fuzzing of the decoder: whatever the bytes, it ends, stays in bounds and keeps its promises. */
 #include "unit.h"
 
 #include "base/file.h"
@@ -17,12 +16,6 @@ struct tally {
     uint64_t waves, instructions, matched, waits;
     int64_t resident;
 };
-
-static uint64_t setting(const char *name, uint64_t otherwise)
-{
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 0) : otherwise;
-}
 
 /* Every address falls in this code, and half its lines take any token, so that walks go far. */
 static void program_build(struct att_program *program, uint64_t *seed)
@@ -116,10 +109,10 @@ static void trace_invent(uint8_t *bytes, size_t size, uint64_t header, uint64_t 
 static void invented_traces(void **state)
 {
     static uint8_t bytes[LONGEST_TRACE];
-    uint64_t seed = setting("FUZZ_SEED", 1);
+    uint64_t seed = fuzz_first_seed();
     for (size_t family = 0; family < COUNT_OF(headers); family++) {
         uint64_t matched = 0;
-        for (uint64_t round = setting("FUZZ_ROUNDS", 300); round; round--) {
+        for (uint64_t round = fuzz_rounds(); round; round--) {
             struct att_program program = ATT_PROGRAM_INITIALIZER;
             program_build(&program, &seed);
             const size_t size = random_next(&seed) % (round % 8 ? sizeof bytes : 40);
@@ -151,8 +144,8 @@ static void damaged_captures(void **state)
         print_message("%s is absent\n", SHARED_DATA);
         skip();
     }
-    uint64_t seed = setting("FUZZ_SEED", 1), instructions = 0;
-    for (uint64_t round = setting("FUZZ_ROUNDS", 300) * 2; round; round--) {
+    uint64_t seed = fuzz_first_seed(), instructions = 0;
+    for (uint64_t round = fuzz_rounds() * 2; round; round--) {
         struct error error;
         size_t size;
         uint8_t *bytes = (uint8_t *)file_read(paths.gl_pathv[round % paths.gl_pathc], 1 << 30, &size, &error);
