@@ -114,6 +114,8 @@ const char *text_nearest(const char *word, const char *const *candidates, size_t
     const char *nearest = NULL;
     size_t to_beat = length / 3 + 2;
     for (size_t i = 0; i < count && length <= MAX_WORD; i++) {
+        if (strnlen(candidates[i], length + to_beat) == length + to_beat)
+            continue;
         const size_t distance = edit_distance(word, length, candidates[i]);
         if (distance < to_beat) {
             nearest = candidates[i];

@@ -119,8 +119,7 @@ static void print_details(const struct counter *counter)
         print_field(DETAIL_WIDTH, "Block", counter->block);
     const struct shape shape = shape_public(counter->shape);
     printf("%-*s:", DETAIL_WIDTH, "Dimensions");
-    for_each_dimension(dimension)
-    {
+    for_each_dimension(dimension) {
         if (shape.extents[dimension])
             printf("\t%s[0:%u]", dimension_names[dimension], shape.extents[dimension] - 1);
     }

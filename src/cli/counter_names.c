@@ -31,22 +31,27 @@ void counter_names_free(word_list *names)
 }
 
 /* By its full path, since the program may change directory. */
-static int name_in_environment(const char *variable, const char *file, struct error *error)
+static int name_in_environment(const char *variable, const char *file, bool appends, struct error *error)
 {
     char path[PATH_MAX];
-    if (!file)
-        return 0;
     if (!realpath(file, path))
         return error_set_errno(error, "cannot read %s", file);
-    if (!strcmp(variable, EXTRA_DEFINITIONS_VARIABLE) && strchr(path, ':'))
+    if (appends && strchr(path, ':'))
         return error_set(error, "the path of extra counters cannot hold a colon: %s", path);
-    return setenv(variable, path, true) < 0 ? error_set(error, "out of memory") : 0;
+    const char *earlier = appends ? getenv(variable) : NULL;
+    char *value = must_format("%s%s%s", earlier ?: "", earlier ? ":" : "", path);
+    const int status = setenv(variable, value, true) < 0 ? error_set(error, "out of memory") : 0;
+    free(value);
+    return status;
 }
 
 int definition_files_use(const struct definition_files *files, struct error *error)
 {
-    if (name_in_environment(DEFINITIONS_VARIABLE, files->base, error) < 0 ||
-        name_in_environment(EXTRA_DEFINITIONS_VARIABLE, files->extra, error) < 0)
+    if (files->base && name_in_environment(DEFINITIONS_VARIABLE, files->base, false, error) < 0)
         return -1;
+    array_for_each(use, &options_used)
+        if (use->option->text == &files->extra &&
+            name_in_environment(EXTRA_DEFINITIONS_VARIABLE, use->values.items[0], true, error) < 0)
+            return -1;
     return catalogues_check_definitions(error);
 }

@@ -79,6 +79,7 @@ struct catalogue {
     /* Guarded by the lock, and in step with each other. */
     struct intern names;
     ARRAY(struct counter *) counters;
+    size_t unknown_names; /* met so far in definitions files */
 };
 
 typedef ARRAY(const struct counter *) counter_list;

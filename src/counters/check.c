@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Each takes a look at every name, so only the first mistakes in files get one. */
+enum { MAX_SUGGESTIONS = 100 };
+
 /* A counter whose check waits for those it uses. Kept in an array, as chains can outgrow a thread's stack. */
 struct visit {
     struct counter *counter;
@@ -27,7 +30,8 @@ static const char *nearest_name(struct catalogue *catalogue, const char *name)
     return nearest;
 }
 
-struct counter *catalogue_resolve(struct catalogue *catalogue, const char *name, struct error *error)
+static struct counter *resolve(struct catalogue *catalogue, const char *name, bool suggests,
+                               struct error *error)
 {
     if (!catalogue_peek(catalogue, name) && catalogue->source->add_on_demand &&
         catalogue->source->add_on_demand(catalogue, name, error) < 0)
@@ -39,10 +43,15 @@ struct counter *catalogue_resolve(struct catalogue *catalogue, const char *name,
         error_format(error, "%s lacks the hardware counters for %s", catalogue->architecture, name);
         return NULL;
     }
-    const char *near = nearest_name(catalogue, name);
+    const char *near = suggests ? nearest_name(catalogue, name) : NULL;
     error_format(error, "%s has no counter '%.200s'%s%s%s", catalogue->architecture, name,
                  near ? "; did you mean " : "", near ? near : "", near ? "?" : "");
     return NULL;
+}
+
+struct counter *catalogue_resolve(struct catalogue *catalogue, const char *name, struct error *error)
+{
+    return resolve(catalogue, name, true, error);
 }
 
 int counter_lay_out(const struct counter *counter, const rocprofiler_agent_v0_t *agent,
@@ -64,7 +73,9 @@ static int bind_names(struct counter *counter, struct error *error)
             continue;
         struct error cause;
         const bool itself = !strcmp(step->name, counter->name); /* which may not be in the catalogue yet */
-        step->counter = itself ? counter : catalogue_resolve(counter->catalogue, step->name, &cause);
+        const bool suggests = !*counter->origin || counter->catalogue->unknown_names < MAX_SUGGESTIONS;
+        step->counter = itself ? counter : resolve(counter->catalogue, step->name, suggests, &cause);
+        counter->catalogue->unknown_names += !step->counter && *counter->origin;
         if (!step->counter)
             return error_set(error, "column %u: %s", step->column, cause.text);
     }

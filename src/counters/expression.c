@@ -273,7 +273,8 @@ static int parse_sum(struct parser *parser)
 int expression_parse(const char *text, step_list *steps, struct error *error)
 {
     if (strnlen(text, MAX_TEXT + 1) > MAX_TEXT)
-        return error_set(error, "column %d: the expression is longer than the limit", MAX_TEXT + 1);
+        return error_set(error, "column %d: the expression is longer than the limit of %d MiB", MAX_TEXT + 1,
+                         MAX_TEXT >> 20);
     struct parser parser = {.text = text, .cursor = text, .steps = steps, .error = error};
     advance(&parser, 0);
     int status = parse_sum(&parser);

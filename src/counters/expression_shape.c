@@ -6,8 +6,9 @@
 /* Whether each instance of `whole` has exactly one counterpart in `part`. */
 static bool shape_covers(const struct shape *whole, const struct shape *part)
 {
-    for_each_dimension(dimension) if (part->extents[dimension] > 1 &&
-                                      part->extents[dimension] != whole->extents[dimension]) return false;
+    for_each_dimension(dimension)
+        if (part->extents[dimension] > 1 && part->extents[dimension] != whole->extents[dimension])
+            return false;
     return true;
 }
 
@@ -17,8 +18,8 @@ static int pair_shapes(const struct step *step, const struct shape *left, const 
     if (!shape_covers(left, right) && !shape_covers(right, left))
         return error_set(error, "column %u: cannot pair %s with %s; reduce one of them first", step->column,
                          shape_describe(left).text, shape_describe(right).text);
-    for_each_dimension(dimension) result->extents[dimension] =
-        MAX(left->extents[dimension], right->extents[dimension]);
+    for_each_dimension(dimension)
+        result->extents[dimension] = MAX(left->extents[dimension], right->extents[dimension]);
     return 0;
 }
 
@@ -43,6 +44,8 @@ int step_shape(const struct step *step, const struct shape *operands, struct sha
         return pair_shapes(step, &operands[0], &operands[1], result, error);
     if (step->kind == STEP_SELECT)
         return select_shape(step, result, error);
-    for_each_dimension(dimension) if (step->reduced >> dimension & 1) result->extents[dimension] = 0;
+    for_each_dimension(dimension)
+        if (step->reduced >> dimension & 1)
+            result->extents[dimension] = 0;
     return 0;
 }

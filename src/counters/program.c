@@ -133,7 +133,8 @@ static int add_reduce(struct program *program, const struct step *step, const st
         return 0;
     if (count > 1) {
         struct shape within = value->shape;
-        for_each_dimension(dimension) within.extents[dimension] *= step->reduced >> dimension & 1;
+        for_each_dimension(dimension)
+            within.extents[dimension] *= step->reduced >> dimension & 1;
         uint32_t *table = table_create(value->operand.count);
         if (!table)
             return error_set(error, "out of memory");

@@ -23,13 +23,16 @@ static uint32_t dimension_capacity(enum dimension dimension)
 size_t shape_count(const struct shape *shape)
 {
     size_t count = 1;
-    for_each_dimension(dimension) count *= shape_extent(shape, dimension);
+    for_each_dimension(dimension)
+        count *= shape_extent(shape, dimension);
     return count;
 }
 
 bool shape_fits_ids(const struct shape *shape)
 {
-    for_each_dimension(dimension) if (shape->extents[dimension] > dimension_capacity(dimension)) return false;
+    for_each_dimension(dimension)
+        if (shape->extents[dimension] > dimension_capacity(dimension))
+            return false;
     return shape_count(shape) <= MAX_INSTANCES;
 }
 
@@ -45,17 +48,19 @@ struct shape_text shape_describe(const struct shape *shape)
     const struct shape shown = shape_public(*shape);
     struct shape_text result = {0};
     char *end = result.text;
-    for_each_dimension(dimension) if (shown.extents[dimension]) end +=
-        sprintf(end, "%s%s[%u]", end == result.text ? "" : " ",
-                dimension_names[dimension] + strlen("DIMENSION_"), shown.extents[dimension]);
+    for_each_dimension(dimension)
+        if (shown.extents[dimension])
+            end += sprintf(end, "%s%s[%u]", end == result.text ? "" : " ",
+                           dimension_names[dimension] + strlen("DIMENSION_"), shown.extents[dimension]);
     return result;
 }
 
 size_t shape_index(const struct shape *shape, const struct coordinates *coordinates)
 {
     size_t index = 0;
-    for_each_dimension(dimension) if (shape->extents[dimension] > 1) index =
-        index * shape->extents[dimension] + coordinates->positions[dimension];
+    for_each_dimension(dimension)
+        if (shape->extents[dimension] > 1)
+            index = index * shape->extents[dimension] + coordinates->positions[dimension];
     return index;
 }
 
@@ -72,8 +77,8 @@ struct coordinates shape_coordinates(const struct shape *shape, size_t index)
 uint64_t instance_id(uint32_t counter_id, const struct coordinates *coordinates)
 {
     uint64_t id = (uint64_t)counter_id << INSTANCE_COUNTER_SHIFT;
-    for_each_dimension(dimension) id |= (uint64_t)coordinates->positions[dimension]
-                                        << dimension_shift(dimension);
+    for_each_dimension(dimension)
+        id |= (uint64_t)coordinates->positions[dimension] << dimension_shift(dimension);
     return id;
 }
 

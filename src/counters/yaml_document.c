@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <sys/param.h>
 
-/* libyaml takes time that grows with the square of the nesting, so it is fed in pieces and watched. */
-enum { MAX_NESTING = 64, PIECE_SIZE = 1024 };
+/* libyaml takes time that grows with the square of each of these, so it is fed in pieces and watched. */
+enum { MAX_NESTING = 64, MAX_ANCHORS = 4096, PIECE_SIZE = 1024 };
 
 static struct {
     __typeof__(yaml_parser_initialize) *parser_initialize;
@@ -21,6 +21,7 @@ struct reader {
     yaml_parser_t parser;
     const char *rest;
     size_t rest_size;
+    bool is_too_deep, has_too_many_anchors;
 };
 
 static void open_libyaml(void)
@@ -39,7 +40,10 @@ static int read_piece(void *data, unsigned char *buffer, size_t capacity, size_t
     memcpy(buffer, reader->rest, *size);
     reader->rest += *size;
     reader->rest_size -= *size;
-    return reader->parser.flow_level <= MAX_NESTING;
+    const yaml_parser_t *parser = &reader->parser;
+    reader->is_too_deep = parser->flow_level + (parser->indents.top - parser->indents.start) > MAX_NESTING;
+    reader->has_too_many_anchors = parser->aliases.top - parser->aliases.start > MAX_ANCHORS;
+    return !reader->is_too_deep && !reader->has_too_many_anchors;
 }
 
 /* What editors and web pages leave in text, and libyaml's words do not name. */
@@ -56,9 +60,13 @@ static const char *likely_cause(const char *text, size_t size)
     return "";
 }
 
-static int refuse(const yaml_parser_t *parser, const char *label, const char *cause, struct error *error)
+static int refuse(const struct reader *reader, const char *label, const char *cause, struct error *error)
 {
-    if (parser->flow_level > MAX_NESTING)
+    const yaml_parser_t *parser = &reader->parser;
+    if (reader->has_too_many_anchors)
+        return error_set(error, "%s:%zu: there are more than %d anchors", label, parser->mark.line + 1,
+                         MAX_ANCHORS);
+    if (reader->is_too_deep)
         return error_set(error, "%s:%zu: nested more than %d deep", label, parser->mark.line + 1,
                          MAX_NESTING);
     if (parser->error == YAML_READER_ERROR)
@@ -85,7 +93,7 @@ int yaml_for_each_document(const char *text, size_t size, const char *label, yam
     for (bool more = true; more && status == 0;) {
         yaml_document_t document;
         if (!yaml.parser_load(&reader.parser, &document)) {
-            status = refuse(&reader.parser, label, likely_cause(text, size), error);
+            status = refuse(&reader, label, likely_cause(text, size), error);
             break;
         }
         more = document.nodes.top != document.nodes.start;

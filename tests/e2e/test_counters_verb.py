@@ -1,6 +1,7 @@
 """Catalogues, through `wavetap counters`: no device is needed."""
 
 import csv
+import itertools
 import json
 import re
 from collections import Counter
@@ -25,6 +26,10 @@ KEYED = """faults:
     gfx942/cpu:
       expression: minor_faults + major_faults
 """
+ALIAS_BOMB = (
+    "- &c {name: a, definitions: [&d {architectures: x, expression: EXPRESSION}" + ", *d" * 9999 + "]}\n"
+)
+ALIAS_BOMB = ALIAS_BOMB.replace("EXPRESSION", "b" * 999) + "- *c\n" * 9999
 
 
 def counters(*words, **options):
@@ -160,13 +165,41 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, content):
         (LISTED.replace(": ", ":\u00a0", 1), "no-break spaces"),
         (f"```yaml\n{LISTED}```\n", "backquotes"),
         ('<gfx9>\n<metric name="a" expr=b descr="c: d: e"></metric>', "old XML format"),
-        ("[" * 100_000, "nested more than"),
+        (
+            LISTED + LISTED.split("counters:\n")[1].replace("- name", "  name"),
+            "mine.yaml:9: 'name' is given twice",
+        ),
+        (LISTED + LISTED, "mine.yaml:9: 'rocprofiler-sdk' is given twice"),
+        ("[" * 100_000, "nested more than 64 deep"),
+        ("- " * 100_000, "nested more than 64 deep"),
+        ("".join(f"- &a{i} x\n" for i in range(100_000)), "more than 4096 anchors"),
+        ("#" * (17 << 20), "limit"),
+        (
+            ALIAS_BOMB,
+            "with its aliases written out, this is larger than the limit of 64 MiB",
+        ),
+        (LISTED.replace("minor_faults", "(" * 101 + "1" + ")" * 101), "nested more than 100 deep"),
+        (LISTED.replace("minor_faults", "1+" * (1 << 19) + "1"), "longer than the limit of 1 MiB"),
     ],
-    ids=range(10),
+    ids=itertools.count(),
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, content, words):
     (tmp_path / "mine.yaml").write_text(content)
     assert words in wavetap("counters", "-E", tmp_path / "mine.yaml", "--plan", "faults", status=1).stderr
+
+
+def test_every_extra_file_counts(tmp_path):
+    for name in ("first", "second", "third"):
+        (tmp_path / name).write_text(LISTED.replace("name: faults", f"name: my_{name}"))
+    words = ["-E", tmp_path / "second", "-E", tmp_path / "third", "my_*"]
+    assert len(counters(*words, env={"WAVETAP_EXTRA_COUNTERS": str(tmp_path / "first")})) == 3
+
+
+def test_a_file_of_nothing_but_mistakes_is_reported_in_full(tmp_path):
+    line = "- {name: mine_%d, definitions: [{architectures: cpu, expression: mime_%d}]}\n"
+    (tmp_path / "mine.yaml").write_text("".join(line % (i, i) for i in range(10_000)))
+    said = wavetap("counters", "-E", tmp_path / "mine.yaml").stderr
+    assert (said.count("left out"), said.count("did you mean")) == (10_000, 100)
 
 
 def test_what_is_not_there_is_refused():

@@ -56,8 +56,7 @@ static hsa_status_t coordinate_note(int position, int id, int extent, int coordi
         [DIMENSION_XCC] = "XCD",         [DIMENSION_AID] = "AID", [DIMENSION_SHADER_ENGINE] = "SE",
         [DIMENSION_SHADER_ARRAY] = "SA", [DIMENSION_WGP] = "WGP", [DIMENSION_INSTANCE] = "INSTANCE"};
     struct survey *survey = data;
-    for_each_dimension(dimension)
-    {
+    for_each_dimension(dimension) {
         if (names[dimension] && strcmp(name, names[dimension]) == 0)
             survey->coordinates.positions[dimension] =
                 MIN((uint32_t)coordinate, shape_extent(survey->shape, dimension) - 1);

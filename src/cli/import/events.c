@@ -83,8 +83,7 @@ static void write_range(struct joining *joining, const struct import_range *rang
 
 static void write_host(struct joining *joining, struct queue *queue)
 {
-    for_each_item(struct host_item, item, queue, joining)
-    {
+    for_each_item(struct host_item, item, queue, joining) {
         const struct call_record *call = &item->range.call;
         if (item->is_range) {
             write_range(joining, &item->range);
@@ -103,8 +102,7 @@ static void write_work(struct joining *joining, struct queue *queue)
     const struct launch *next = sorter_next(joining->launches);
     struct work_item work = {.is_copy = true};
     bool lacks_launches = false;
-    for_each_item(struct work_item, item, queue, joining)
-    {
+    for_each_item(struct work_item, item, queue, joining) {
         if (item->implied && memcmp(item, &work, offsetof(struct work_item, implied)) == 0)
             continue;
         work = *item;
@@ -133,8 +131,7 @@ static void write_work(struct joining *joining, struct queue *queue)
 static void write_allocations(struct joining *joining, struct queue *queue)
 {
     struct map bytes_by_address = {0}, agent_by_address = {0};
-    for_each_item(struct allocation_item, item, queue, joining)
-    {
+    for_each_item(struct allocation_item, item, queue, joining) {
         struct allocation_record allocation = item->allocation;
         const uint64_t address = allocation.address & INT64_MAX;
         if (memory_change_of(&allocation, 0, 0).is_release) {
@@ -162,8 +159,7 @@ static void write_scratch(struct joining *joining, struct queue *queue)
 static void write_counts(struct joining *joining, struct queue *queue)
 {
     struct count_item sum = {0};
-    for_each_item(struct count_item, item, queue, joining)
-    {
+    for_each_item(struct count_item, item, queue, joining) {
         if (sum.count.method && memcmp(item, &sum, offsetof(struct count_item, count)) == 0) {
             sum.count.value = count_bits(count_value(&sum.count) + count_value(&item->count));
             continue;

@@ -93,8 +93,7 @@ static void put_counter(struct json_writer *json, const struct counter *counter)
     json_put_bool(json, "per_kernel", counter->services & COUNTS_DISPATCHES);
     json_put_bool(json, "sampled", counter->services & COUNTS_DEVICE);
     json_begin_array(json, "dimensions");
-    for_each_dimension(dimension)
-    {
+    for_each_dimension(dimension) {
         if (!shape.extents[dimension])
             continue;
         json_begin_object(json, NULL);
@@ -279,6 +278,8 @@ static int counters_main(const struct verb *verb, int argc, char **argv)
     struct error error;
     catalogue_set catalogues = {0};
     word_list names = counter_names_split(&planned);
+    if (planned.count && !names.count)
+        usage_error(verb, "--plan names no counter");
     struct json_writer writer = {.out = must(output_borrow(STDOUT_FILENO)), .indented_levels = 1};
     struct json_writer *json = as_json ? &writer : NULL;
     int status;

@@ -78,8 +78,10 @@ static size_t list_dimensions(const struct counter *counter, dimension_info dime
 {
     const struct shape shape = shape_public(counter->shape);
     size_t count = 0;
-    for_each_dimension(dimension) if (shape.extents[dimension]) dimensions[count++] =
-        (dimension_info){dimension_names[dimension], shape.extents[dimension], dimension};
+    for_each_dimension(dimension)
+        if (shape.extents[dimension])
+            dimensions[count++] =
+                (dimension_info){dimension_names[dimension], shape.extents[dimension], dimension};
     return count;
 }
 

@@ -9,3 +9,5 @@ file(GLOB importers CONFIGURE_DEPENDS ${cli}/import/*.c)
 add_unit_test(fuzz_settings test_settings.c ${job_readers} ${cli}/verb.c LIBRARIES fuzzer wt_counters)
 add_unit_test(fuzz_results test_results.c invented_trace.c ${importers} ${cli}/progress.c ${cli}/verb.c
               LIBRARIES fuzzer wt_analysis wt_formats)
+# Rounds make thousands of files, and a disk would take most of the time.
+set_tests_properties(fuzz_settings fuzz_results PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)

@@ -66,8 +66,8 @@ static int read_values(struct reader *reader, struct job_setting *setting, const
     if (depth == 1)
         joined = must(open_memstream(must(array_push(&setting->values)), &size));
     int status = 0;
-    for_each_item(item, node) status =
-        status ?: read_values(reader, setting, node_at(reader, *item), depth + 1, joined);
+    for_each_item(item, node)
+        status = status ?: read_values(reader, setting, node_at(reader, *item), depth + 1, joined);
     if (depth == 1)
         fclose(joined);
     return status;
@@ -90,14 +90,13 @@ static int read_settings(struct reader *reader, struct job *job, const yaml_node
 {
     int status = step_into(reader, node, depth);
     if (status == 0 && depth && node->type == YAML_SEQUENCE_NODE) {
-        for_each_item(item, node) status =
-            status ?: read_settings(reader, job, node_at(reader, *item), depth + 1);
+        for_each_item(item, node)
+            status = status ?: read_settings(reader, job, node_at(reader, *item), depth + 1);
         return status;
     }
     if (status < 0 || node->type != YAML_MAPPING_NODE)
         return status ?: refuse(reader, node, "a job is a set of keys, such as 'pmc: [SQ_WAVES]'");
-    for_each_pair(pair, node)
-    {
+    for_each_pair(pair, node) {
         const yaml_node_t *key = node_at(reader, pair->key);
         const size_t count = job->settings.count;
         reader->steps += count;
@@ -112,8 +111,9 @@ static int read_settings(struct reader *reader, struct job *job, const yaml_node
             read_values(reader, setting, node_at(reader, pair->value), 0, NULL) < 0)
             return -1;
     }
-    for_each_pair(pair, node) if (strcmp(text_of(node_at(reader, pair->key)), "<<") == 0) status =
-        status ?: read_settings(reader, job, node_at(reader, pair->value), depth + 1);
+    for_each_pair(pair, node)
+        if (strcmp(text_of(node_at(reader, pair->key)), "<<") == 0)
+            status = status ?: read_settings(reader, job, node_at(reader, pair->value), depth + 1);
     return status;
 }
 
@@ -131,7 +131,8 @@ static int read_jobs(struct reader *reader, const yaml_node_t *node)
     if (node->type != YAML_SEQUENCE_NODE)
         return read_job(reader, node);
     int status = 0;
-    for_each_item(item, node) status = status ?: read_job(reader, node_at(reader, *item));
+    for_each_item(item, node)
+        status = status ?: read_job(reader, node_at(reader, *item));
     return status;
 }
 
@@ -142,8 +143,7 @@ static int read_document(yaml_document_t *document, void *context)
     const yaml_node_t *root = document->nodes.start, *jobs = NULL;
     if (root->type != YAML_MAPPING_NODE)
         return root->type == YAML_SEQUENCE_NODE ? read_jobs(reader, root) : 0;
-    for_each_pair(pair, root)
-    {
+    for_each_pair(pair, root) {
         const yaml_node_t *key = node_at(reader, pair->key);
         if (strcasecmp(text_of(key), "jobs") != 0)
             continue;
@@ -153,8 +153,7 @@ static int read_document(yaml_document_t *document, void *context)
     }
     if (!jobs || read_jobs(reader, jobs) < 0)
         return jobs ? -1 : 0;
-    for_each_pair(pair, root)
-    {
+    for_each_pair(pair, root) {
         const yaml_node_t *key = node_at(reader, pair->key), *value = node_at(reader, pair->value);
         const bool may_hold_anchor = value->type == YAML_MAPPING_NODE;
         if (value != jobs && !may_hold_anchor)
