@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from harness import PROGRAMS, execute
-from simulated_amd import FOLDER, HIP_WORK, HSA_WORK, machine, starting, with_tool
+from simulated_amd import FIRST_GPU_ID, FOLDER, HIP_WORK, HSA_WORK, machine, starting, with_tool
 
 TCC_SUM = {"gfx90a": sum(range(1, 33)), "gfx942": 8 * sum(range(1, 17))}  # of event 1, for one kernel
 
@@ -86,9 +86,16 @@ def test_counters_that_need_two_passes(record, gpu, mode, runs):
     assert len(trace.report()["processes"]) == runs
 
 
-def test_hip_kernels_on_two_kinds_of_gpu(record, tmp_path):
-    trace = record(HIP_WORK, "devices", env=machine(tmp_path, "gfx90a", "gfx942"), options=["--pmc", "waves"])
+def test_hip_kernels_on_two_gpus(record, tmp_path):
+    trace = record(HIP_WORK, "devices", env=machine(tmp_path, "gfx942", "gfx942"), options=["--pmc", "waves"])
     assert counts(trace) == {("clear(float*)", "waves", 1): 1, ("clear(float*)", "waves", 2): 1}
+
+
+def test_a_gpu_that_aqlprofile_takes_for_another_is_not_counted(record, tmp_path):
+    gpus = machine(tmp_path, "gfx90a", "gfx942")
+    trace = record(HSA_WORK, "every_gpu", 1, env=gpus, options=["--pmc", "waves"])
+    assert counts(trace) == {("fill", "waves", FIRST_GPU_ID): 1}
+    assert "one kind of GPU at a time" in trace.result.stderr
 
 
 @pytest.mark.parametrize(
@@ -110,6 +117,11 @@ def test_device_counting_sees_every_queue_of_the_program(gpu, refusal):
     before, after = map(int, starting(with_tool(variables, "counting", HSA_WORK, "crossed"), "waves 0 ="))
     # ROCr loads code with kernels of its own, on a queue that only the driver can enable.
     assert before == after and (before == 3 * 16 + 3 * 4 if refusal else before > 3 * 16 + 3 * 4)
+
+
+def test_device_counters_are_read_from_an_exit_handler(gpu):
+    variables = gpu | {"COUNTERS": "waves", "WHOLE_DEVICE": 1, "SIMULATED_PROFILER_ERRNO": errno.EPERM}
+    assert with_tool(variables, "counting", HSA_WORK, "shut_down_at_exit") == 2 * ["waves 0 = 60"]
 
 
 def test_the_v2_device_session(gpu):

@@ -27,12 +27,10 @@ def places_by_kernel(lines):
     return places
 
 
-@pytest.mark.parametrize(
-    "architecture, offers", [("gfx90a", ["host_trap 1"]), ("gfx942", ["host_trap 1", "stochastic 256"])]
-)
-def test_samples_find_their_kernel_though_the_ring_wraps(tmp_path, architecture, offers):
+@pytest.mark.parametrize("architecture", ["gfx90a", "gfx942"])
+def test_samples_find_their_kernel_though_the_ring_wraps(tmp_path, architecture):
     lines = with_tool(machine(tmp_path, architecture), "pc_sampling", HSA_WORK, "kernels", 200)
-    assert starting(lines, "offer") == offers
+    assert starting(lines, "offer") == ["host_trap 1"]  # this ROCr lacks the stochastic method
     entries, places = entry_points(architecture), places_by_kernel(lines)
     assert {code_object for code_object, _ in places.pop((0, 0))} == {
         0
@@ -63,7 +61,24 @@ def test_sampling_starts_again_after_a_stop(tmp_path):
     )
 
 
-def test_a_method_that_rocr_lacks_is_explained(tmp_path):
-    variables = machine(tmp_path, "gfx942", STOCHASTIC=1)
-    lines = with_tool(variables, "pc_sampling", HSA_WORK, "kernels", complaint="ROCm 7 or later")
-    assert len(numbers(lines, "kernel")) == 6 and not numbers(lines, "sample")
+def test_the_command_chooses_a_method_that_works(record, tmp_path):
+    gpus = machine(tmp_path, "gfx90a", "gfx942", SIMULATED_KERNEL_US=5000)
+    trace = record(HIP_WORK, "devices", env=gpus, options=["--pc-sampling"])
+    samples = Counter(row["Dispatch_Id"] for row in trace.rows("pc_sampling_host_trap"))
+    assert [samples[kernel["Dispatch_Id"]] for kernel in trace.rows("kernel_trace")] == [5, 5]
+    assert re.search(r"PC samples: .* in clear", trace.result.stderr) and trace.report()["dropped"] == 0
+
+
+def test_rocprofv3s_options_give_each_sample_its_instruction(record, tmp_path):
+    options = "--pc-sampling-method host_trap --pc-sampling-unit time --pc-sampling-interval 10".split()
+    trace = record(HSA_WORK, "kernels", env=machine(tmp_path, "gfx942"), options=options)
+    rows = [row for row in trace.rows("pc_sampling_host_trap") if row["Dispatch_Id"] != "0"]
+    assert len(rows) == 6 * len(WORDS)
+    assert sum(row["Instruction"].startswith("s_load_dword") for row in rows) >= 6 * WORDS.count(0)
+
+
+def test_a_method_that_is_not_offered_is_explained(record, tmp_path):
+    gpu = machine(tmp_path, "gfx942")
+    trace = record(HSA_WORK, "kernels", env=gpu, options=["--pc-sampling-method", "stochastic"])
+    assert "it takes the method host_trap, the unit time, and an interval from 1 up" in trace.result.stderr
+    assert trace.calls("kernels") == {"fill": 3, "reverse": 3}

@@ -74,15 +74,22 @@ def test_a_whole_device(tmp_path):
 def test_a_full_buffer_is_delivered_and_told(tmp_path):
     gpu = machine(tmp_path, "gfx90a", TRACE_FOLDER=tmp_path, SIMULATED_KERNEL_US=0)
     with_tool(gpu, "thread_trace", HSA_WORK, "kernels", 16000, complaint="buffer filled")
-    assert [path.stat().st_size > 400_000 for path in tmp_path.glob("*.att")] == [True, True]
+    assert [path.stat().st_size for path in tmp_path.glob("*.att")] == 2 * [8 + 388 * 1024]
 
 
-def test_tracing_goes_on_without_aqlprofile(record, tmp_path):
-    trace = record(
-        HSA_WORK, "kernels", env=machine(tmp_path, "gfx90a", LD_LIBRARY_PATH=""), options=["--att"]
-    )
+@pytest.mark.parametrize(
+    "obstacle, options, remedy",
+    [
+        ({"LD_LIBRARY_PATH": ""}, "", "install hsa-amd-aqlprofile"),
+        ({}, "--att-shader-engine-mask 0x100", "none of its 8"),
+        ({}, "--att-shader-engine-mask 0xff --att-buffer-size 1048576", "128 KiB for each engine"),
+    ],
+)
+def test_tracing_goes_on_without_thread_traces(record, tmp_path, obstacle, options, remedy):
+    gpu = machine(tmp_path, "gfx90a", **obstacle)
+    trace = record(HSA_WORK, "kernels", env=gpu, options=["--att", *options.split()])
     assert trace.calls("kernels") == {"fill": 3, "reverse": 3}
-    assert "install hsa-amd-aqlprofile" in trace.result.stderr and not traces(trace)
+    assert remedy in trace.result.stderr and not traces(trace)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_opencl(tmp_path):
 
 
 def test_two_amd_gpus(tmp_path):
-    assert verdicts(tmp_path, machine(tmp_path, "gfx90a", "gfx942") | NO_OPENCL, None) == [
+    assert verdicts(tmp_path, machine(tmp_path, "gfx942", "gfx942") | NO_OPENCL, None) == [
         ("works", "HIP ", "all 40 kernels and 4 of 4 copies on 2 devices"),
         ("works", "HIP ", "the waves of all 40 kernels match their grids"),
     ]

@@ -5,6 +5,7 @@
 #include "backends/amd/pc_samples.h"
 #include "backends/amd/sampled_kernels.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -17,6 +18,25 @@ enum { BUFFER_SIZE = 4 << 20, EARLY_BUFFER_SIZE = 256 << 10, LATENCY_US = 1000 }
 
 /* The driver and ROCr both number the units in this order. */
 static const rocprofiler_pc_sampling_unit_t units[] = {UNIT(TIME), UNIT(CYCLES), UNIT(INSTRUCTIONS)};
+
+/* Before ROCm 7, ROCr takes the stochastic method and then crashes. And it clears four times the memory that
+ * a session has, so there the session is small, is made before the program has memory beside it, and is
+ * kept: a stop only discards its samples. */
+static bool rocr_is_early(void)
+{
+    return !hsa.hsa_amd_memory_get_preferred_copy_engine;
+}
+
+/* The same before ROCr has started. False if it is not even loaded. */
+static bool rocr_will_be_early(void)
+{
+    if (hsa.hsa_init)
+        return rocr_is_early();
+    void *rocr = dlopen("libhsa-runtime64.so.1", RTLD_NOW | RTLD_NOLOAD);
+    const bool is_early = rocr && !dlsym(rocr, "hsa_amd_memory_get_preferred_copy_engine");
+    dlerror();
+    return is_early;
+}
 
 /* --- What the driver offers --- */
 
@@ -62,7 +82,7 @@ configurations_list(const rocprofiler_agent_v0_t *agent,
     size_t count = 0;
     for (const struct kfd_offer *offer = offers; offer < offers + MAX_PC_CONFIGURATIONS; offer++) {
         if (is_dependable(agent->gfx_target_version, offer->method, query.feature_version) &&
-            offer->unit < COUNT_OF(units))
+            offer->unit < COUNT_OF(units) && (offer->method == KFD_HOST_TRAP || !rocr_will_be_early()))
             configurations[count++] = (rocprofiler_pc_sampling_configuration_t){
                 .method = offer->method == KFD_HOST_TRAP ? METHOD(HOST_TRAP) : METHOD(STOCHASTIC),
                 .unit = units[offer->unit],
@@ -87,14 +107,6 @@ static struct {
     hsa_status_t (*destroy)(uint64_t handle), (*start)(uint64_t handle), (*stop)(uint64_t handle),
         (*flush)(uint64_t handle);
 } extension;
-
-/* Before ROCm 7, ROCr takes the stochastic method and then crashes. And it clears four times the memory that
- * a session has, so there the session is small, is made before the program has memory beside it, and is
- * kept: a stop only discards its samples. */
-static bool rocr_is_early(void)
-{
-    return !hsa.hsa_amd_memory_get_preferred_copy_engine;
-}
 
 /* ROCr cannot start its own session again after a stop, so each start makes a new one. */
 struct session {

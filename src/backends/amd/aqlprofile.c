@@ -1,9 +1,12 @@
 #include "backends/amd/aqlprofile.h"
 
 #include "backends/amd/rocm_library.h"
+#include "backends/amd/thread_slot.h"
 #include "backends/library.h"
+#include "base/hash.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -49,6 +52,36 @@ static void destruction_note(void)
     aqlprofile_is_destroyed = true;
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): how C++ has a thread's objects destroyed */
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library);
+extern void *__dso_handle;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static struct thread_slot thread_state;
+static const char is_watched, has_ended;
+
+static void thread_end_note(void *unused)
+{
+    thread_slot_set(&thread_state, &has_ended);
+}
+
+bool aqlprofile_run(void *(*work)(void *), void *argument)
+{
+    if (!thread_slot_get(&thread_state) && thread_slot_set(&thread_state, &is_watched))
+        __cxa_thread_atexit_impl(thread_end_note, NULL, &__dso_handle);
+    if (thread_slot_get(&thread_state) != &has_ended) {
+        work(argument);
+        return true;
+    }
+    sigset_t all, programs;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &programs);
+    pthread_t thread;
+    const bool started = pthread_create(&thread, NULL, work, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &programs, NULL);
+    return started && pthread_join(thread, NULL) == 0;
+}
+
 int aqlprofile_open(struct error *error)
 {
     static const struct library_function functions[] = {
@@ -91,6 +124,36 @@ int aqlprofile_open_for_rocr(struct error *error)
     return 0;
 }
 
+static hsa_status_t extent_hash(int position, int id, int extent, int coordinate, const char *name,
+                                void *hash)
+{
+    *(uint64_t *)hash = hash_bytes(&extent, sizeof extent, *(uint64_t *)hash + (uint64_t)id);
+    return HSA_STATUS_SUCCESS;
+}
+
+/* Some releases take every GPU for the first that they met, and would send it that one's commands. They show
+ * it by giving both the same shape. */
+static int identity_check(const rocprofiler_agent_v0_t *agent, uint64_t handle, struct error *error)
+{
+    static struct map first_by_shape;
+    struct aql_block_query query = {"SQ"};
+    uint64_t shape = 0;
+    if (aqlprofile.query_block(&(struct aql_counter_profile){handle}, VEN_AMD_AQLPROFILE_INFO_BLOCK_ID,
+                               &query) != HSA_STATUS_SUCCESS)
+        return error_set(error, "this aqlprofile does not know %s; install a newer ROCm", agent->name);
+    aqlprofile.visit_coordinates(handle, (struct aql_event){.block = query.block}, 0, extent_hash, &shape);
+    uint64_t *place = map_reach(&first_by_shape, shape | 1);
+    if (!place)
+        return error_set(error, "out of memory");
+    const rocprofiler_agent_v0_t *first = (const void *)(*place = *place ?: (uintptr_t)agent);
+    if (strcmp(first->name, agent->name) == 0 && first->num_shader_banks == agent->num_shader_banks)
+        return 0;
+    return error_set(error,
+                     "this aqlprofile takes it for the %s that was counted first; count one kind of GPU at a "
+                     "time, with ROCR_VISIBLE_DEVICES",
+                     first->name);
+}
+
 int aqlprofile_agent(struct hsa_device *device, uint64_t *agent, struct error *error)
 {
     if (aqlprofile_open(error) < 0)
@@ -103,7 +166,7 @@ int aqlprofile_agent(struct hsa_device *device, uint64_t *agent, struct error *e
         return error_set(error, "this aqlprofile does not know %s; install a newer ROCm", about->name);
     device->profiling.is_registered = true;
     *agent = device->profiling.agent;
-    return 0;
+    return identity_check(about, *agent, error);
 }
 
 const struct packet *aqlprofile_enable_packet(struct hsa_device *device, struct error *error)

@@ -79,6 +79,11 @@ extern struct aqlprofile {
 /* Set in `exit`, when the library's objects are destroyed. The program's own exit handlers may follow. */
 extern atomic_bool aqlprofile_is_destroyed;
 
+/* Runs `work`, which uses the functions for counters. They keep C++ objects for each thread, which `exit`
+ * destroys before it runs any handler; from then on a new thread stands in. False if none could be started.
+ */
+bool aqlprofile_run(void *(*work)(void *), void *argument);
+
 /* Guards each device's `profiling`, and all that is made with this library. Recursive. */
 void profiling_lock(void);
 void profiling_unlock(void);

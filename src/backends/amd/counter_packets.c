@@ -104,21 +104,36 @@ static int packets_build(struct counter_packets *counters, struct hsa_device *de
     return 0;
 }
 
+struct order {
+    struct counter_packets *counters;
+    struct hsa_device *device;
+    struct error *error;
+    int status;
+};
+
+static void *order_fill(void *argument)
+{
+    struct order *order = argument;
+    uint32_t *blocks = calloc(order->counters->pass->input_count, sizeof *blocks);
+    event_list events = {0};
+    if (blocks)
+        order->status = packets_build(order->counters, order->device, blocks, &events, order->error);
+    free(blocks);
+    array_free(&events);
+    return NULL;
+}
+
 struct counter_packets *counter_packets_create(struct hsa_device *device, const struct counter_pass *pass,
                                                struct error *error)
 {
-    struct counter_packets *counters = calloc(1, sizeof *counters);
-    uint32_t *blocks = calloc(pass->input_count, sizeof *blocks);
-    event_list events = {0};
-    if (counters)
-        counters->pass = pass;
-    const int status = counters && blocks ? packets_build(counters, device, blocks, &events, error)
-                                          : error_set(error, "out of memory");
-    free(blocks);
-    array_free(&events);
-    if (status == 0)
-        return counters;
-    counter_packets_free(counters);
+    struct order order = {calloc(1, sizeof *order.counters), device, error,
+                          error_set(error, "out of memory")};
+    if (!order.counters)
+        return NULL;
+    order.counters->pass = pass;
+    if (aqlprofile_run(order_fill, &order) && order.status == 0)
+        return order.counters;
+    counter_packets_free(order.counters);
     return NULL;
 }
 
@@ -133,8 +148,10 @@ void counter_packets_free(struct counter_packets *counters)
 }
 
 struct reading {
+    uint64_t handle;
     const size_t *target, *end;
     double *raw;
+    bool is_whole;
 };
 
 static hsa_status_t count_add(struct aql_event event, uint64_t sample, uint64_t count, void *data)
@@ -146,15 +163,22 @@ static hsa_status_t count_add(struct aql_event event, uint64_t sample, uint64_t 
     return HSA_STATUS_SUCCESS;
 }
 
+static void *counts_add(void *argument)
+{
+    struct reading *reading = argument;
+    reading->is_whole = aqlprofile.visit_counts(reading->handle, count_add, reading) == HSA_STATUS_SUCCESS;
+    return NULL;
+}
+
 bool counter_packets_read(const struct counter_packets *counters, double *raw)
 {
     const struct counter_pass *pass = counters->pass;
-    struct reading reading = {counters->targets.items, counters->targets.items + counters->targets.count,
-                              raw};
+    struct reading reading = {counters->handle, counters->targets.items,
+                              counters->targets.items + counters->targets.count, raw};
     memset(raw + pass->offset, 0, pass->raw_count * sizeof *raw);
-    const bool whole = aqlprofile.visit_counts(counters->handle, count_add, &reading) == HSA_STATUS_SUCCESS;
+    aqlprofile_run(counts_add, &reading);
     for (const struct counter_input *input = pass->inputs; input < pass->inputs + pass->input_count; input++)
         memmove(raw + input->offset, raw + first_twin(pass, input)->offset,
                 input->instance_count * sizeof *raw);
-    return whole;
+    return reading.is_whole;
 }

@@ -32,13 +32,16 @@ static int packets_build(struct trace_packets *trace, struct hsa_device *device,
     struct aql_parameter parameters[MOST_PARAMETERS];
     const struct aql_trace_profile profile = {device->handle, parameters,
                                               parameters_list(trace->setup, parameters)};
+    const uint32_t engines = device->agent->num_shader_banks;
+    if ((uint32_t)__builtin_ctz(trace->setup->engine_mask) >= engines)
+        return error_set(error, "the mask of shader engines has none of its %u", engines);
     if (aqlprofile_open_for_rocr(error) < 0)
         return -1;
     if (aqlprofile.create_trace_packets(&trace->handle, &trace->packets, profile, aqlprofile_allocate,
                                         aqlprofile_free, aqlprofile_copy, device) != HSA_STATUS_SUCCESS)
         return error_set(error,
                          "aqlprofile refused; check that it knows this GPU, and that the buffer fits in "
-                         "its memory and leaves each engine 128 KiB");
+                         "its memory, with 128 KiB for each engine and 256 KiB more");
     aqlprofile_finish_packet(&trace->packets.start);
     aqlprofile_finish_packet(&trace->packets.stop);
     return 0;

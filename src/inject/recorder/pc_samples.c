@@ -118,10 +118,12 @@ static void note_offer(const rocprofiler_agent_v0_t *agent,
                        const rocprofiler_pc_sampling_configuration_t *offer)
 {
     struct error line;
+    char most[32] = "up";
+    if (offer->max_interval < SIZE_MAX)
+        snprintf(most, sizeof most, "to %zu", offer->max_interval);
     error_format(
-        &line, "%s has no PC samples: it takes the method %s, the unit %s, and an interval from %zu to %zu%s",
-        agent->product_name, methods[offer->method], units[offer->unit], offer->min_interval,
-        offer->max_interval,
+        &line, "%s has no PC samples: it takes the method %s, the unit %s, and an interval from %zu %s%s",
+        agent->product_name, methods[offer->method], units[offer->unit], offer->min_interval, most,
         offer->flags & ROCPROFILER_PC_SAMPLING_CONFIGURATION_FLAGS_INTERVAL_POW2 ? " that is a power of 2"
                                                                                  : "");
     recording_note(line.text, 1, NULL);

@@ -1,5 +1,5 @@
-/* Samples the first GPU every 10 us, by host trap or with STOCHASTIC set by that method. With PAUSE_AT it
- * stops and starts again before that dispatch. */
+/* Samples the first GPU every 10 us, by host trap. With PAUSE_AT it stops and starts again before that
+ * dispatch. */
 #include "test_tool.h"
 
 static rocprofiler_context_id_t context, constant_context;
@@ -44,17 +44,13 @@ static rocprofiler_status_t offers_print(const rocprofiler_pc_sampling_configura
 static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused)
 {
     const rocprofiler_agent_id_t agent = gpus_list().all[0]->id;
-    const bool stochastic = getenv("STOCHASTIC");
     CHECK(rocprofiler_query_pc_sampling_agent_configurations(agent, offers_print, NULL));
     CHECK(rocprofiler_create_context(&context));
     CHECK(rocprofiler_create_context(&constant_context));
     CHECK(rocprofiler_create_buffer(context, 1 << 16, 1 << 15, ROCPROFILER_BUFFER_POLICY_LOSSLESS, on_records,
                                     NULL, &buffer));
-    CHECK(rocprofiler_configure_pc_sampling_service(
-        context, agent,
-        stochastic ? ROCPROFILER_PC_SAMPLING_METHOD_STOCHASTIC : ROCPROFILER_PC_SAMPLING_METHOD_HOST_TRAP,
-        stochastic ? ROCPROFILER_PC_SAMPLING_UNIT_CYCLES : ROCPROFILER_PC_SAMPLING_UNIT_TIME,
-        stochastic ? 1024 : 10, buffer, 0));
+    CHECK(rocprofiler_configure_pc_sampling_service(context, agent, ROCPROFILER_PC_SAMPLING_METHOD_HOST_TRAP,
+                                                    ROCPROFILER_PC_SAMPLING_UNIT_TIME, 10, buffer, 0));
     CHECK(rocprofiler_configure_callback_tracing_service(
         constant_context, ROCPROFILER_CALLBACK_TRACING_KERNEL_DISPATCH, NULL, 0, on_event, NULL));
     CHECK(rocprofiler_start_context(constant_context));

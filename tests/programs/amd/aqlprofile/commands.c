@@ -33,6 +33,26 @@ void library_check(void)
     assert(!is_destroyed);
 }
 
+/* Its functions for counters also keep objects for each thread, which `exit` destroys first of all. */
+static _Thread_local bool thread_has_objects, thread_has_ended;
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library);
+
+static void thread_end(void *unused)
+{
+    thread_has_ended = true;
+}
+
+void thread_check(void)
+{
+    library_check();
+    assert(!thread_has_ended);
+    if (!thread_has_objects)
+        __cxa_thread_atexit_impl(thread_end, NULL, &is_destroyed);
+    thread_has_objects = true;
+}
+
 uint32_t hsa_ven_amd_aqlprofile_version_major(void)
 {
     return HSA_AQLPROFILE_VERSION_MAJOR;

@@ -71,15 +71,20 @@ static uint32_t register_of(const struct counters *counters, const struct event 
     return earlier;
 }
 
+/* Like the real one, it takes every GPU for the first. */
 hsa_status_t aqlprofile_register_agent(const struct agent **handle, const struct agent *agent)
 {
-    *handle = memcpy(malloc(sizeof *agent), agent, sizeof *agent);
+    static struct agent first;
+    if (!first.architecture)
+        first = *agent;
+    *handle = &first;
     return strncmp(agent->architecture, "gfx9", 4) ? HSA_STATUS_ERROR : HSA_STATUS_SUCCESS;
 }
 
 hsa_status_t aqlprofile_get_pmc_info(const struct profile *profile, int attribute,
                                      hsa_ven_amd_aqlprofile_id_query_t *query)
 {
+    thread_check();
     for (const struct block *block = blocks; block < blocks + COUNT_OF(blocks); block++)
         if (attribute == HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID && strcmp(block->name, query->name) == 0) {
             query->id = block->id;
@@ -157,7 +162,7 @@ hsa_status_t aqlprofile_pmc_iterate_data(const struct counters *counters,
                                          hsa_status_t (*visit)(struct event, uint64_t, uint64_t, void *),
                                          void *data)
 {
-    library_check();
+    thread_check();
     const uint64_t *count = counters->counts;
     hsa_status_t status = HSA_STATUS_SUCCESS;
     for (uint32_t xcc = 0; xcc < counters->agent->xccs; xcc++)

@@ -29,8 +29,9 @@ struct holder {
     ARRAY(void *) blocks;
 };
 
-/* Aborts once the library has been destroyed. */
+/* These abort once the library has been destroyed, and the second also once the thread's objects have. */
 void library_check(void);
+void thread_check(void);
 
 void *holder_allocate(struct holder *holder, size_t size, uint32_t flags);
 void holder_release(struct holder *holder);

@@ -3,6 +3,7 @@
 #include <hsa/hsa_ext_amd.h>
 
 #include <assert.h>
+#include <sys/param.h>
 
 #define PARAMETER(name) HSA_VEN_AMD_AQLPROFILE_PARAMETER_NAME_##name
 
@@ -80,13 +81,15 @@ hsa_status_t aqlprofile_att_create_packets(struct trace **handle, packet_t start
     hsa_agent_get_info(profile.agent, (hsa_agent_info_t)HSA_AMD_AGENT_INFO_NUM_XCC, &xccs);
     const uint32_t mask = values[PARAMETER(SE_MASK)] & ((UINT64_C(1) << engines) - 1),
                    size = values[PARAMETER(ATT_BUFFER_SIZE)];
-    if (!mask || size / __builtin_popcount(mask) < 128 << 10)
+    const int64_t count = MAX(__builtin_popcount(mask), 1),
+                  size_each = (size - (64 - count) * PAGE) / count / PAGE * PAGE;
+    if (size_each < 128 << 10)
         return HSA_STATUS_ERROR;
 
     struct trace *trace = *handle = malloc(sizeof *trace);
     *trace = (struct trace){
         {allocate, release, copy, data},   mask,           values[PARAMETER(COMPUTE_UNIT_TARGET)],
-        values[PARAMETER(SIMD_SELECTION)], engines / xccs, size / __builtin_popcount(mask) / PAGE * PAGE};
+        values[PARAMETER(SIMD_SELECTION)], engines / xccs, size_each};
     trace->buffer = holder_allocate(&trace->holder, size, FOR_GPU | NOT_COHERENT);
     trace->written = holder_allocate(&trace->holder, 4 * MOST_ENGINES, FOR_GPU | FOR_HOST);
     assert(trace->buffer && (uintptr_t)trace->buffer % PAGE == 0);
