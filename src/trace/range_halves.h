@@ -34,7 +34,7 @@ static inline enum joining range_halves_join(struct range_halves *halves, struct
 {
     half->open.correlation &= INT64_MAX; /* a damaged one may not be a valid key */
     const uint64_t *index = map_find(&halves->index_by_correlation, half->open.correlation);
-    if (index) {
+    if (index && *index < halves->all.count) {
         const struct half_range *other = &halves->all.items[*index];
         const bool fits = half->has_open != other->has_open;
         if (half->has_open)

@@ -122,6 +122,14 @@ def test_openmp(record):
 def test_gccs_runtime_is_named_as_the_cause(record):
     assert "libgomp has no tool interface" in record(OPENMP, options=["--ompt-trace"]).result.stderr
     assert "libgomp" not in record(OPENMP).result.stderr
+    script = 'LD_PRELOAD=$LD_PRELOAD:libgomp.so.1 exec "$0" mark'
+    marked = record("sh", "-c", script, PROGRAMS / "sdk_script", options=["--ompt-trace"])
+    assert "OpenMP was not traced" in marked.result.stderr and marked.report()["complete"]
+
+
+def test_a_process_that_only_has_gccs_runtime_is_not_taken_for_a_crashed_one(record):
+    report = record("sh", "-c", '"$0"; "$1" mark', OPENMP, PROGRAMS / "sdk_script").report()
+    assert report["complete"] and len(report["processes"]) == 1
 
 
 @pytest.mark.parametrize("way", ["listed", "preloaded"])

@@ -94,6 +94,10 @@ static void explain_emptiness(struct run *run, const struct trace *trace)
     if (!trace->processes.count && refusal)
         run_note(run, "nothing was recorded: %s %s, so no library can be loaded into it", run->program_path,
                  refusal);
+    else if (!trace->processes.count && run->recorded & RECORDED_OPENMP_EVENTS)
+        run_note(run, "nothing was recorded: no process started LLVM's OpenMP runtime. GCC's libgomp has no "
+                      "tool interface; "
+                      "add LLVM's libomp.so.5 to LD_PRELOAD, which can stand in for it");
     else if (!trace->processes.count)
         run_note(run, "nothing was recorded: no process started CUDA, HIP or OpenCL, or made a marker "
                       "('wavetap doctor' checks this machine)");

@@ -147,10 +147,11 @@ EXPORTED ompt_start_tool_result_t *ompt_start_tool(unsigned int omp_version, con
     return next ? next(omp_version, runtime_version) : NULL;
 }
 
+/* It must not start the tools, since nothing would finalise them any more. */
 __attribute__((destructor)) static void explain_silence(void)
 {
-    if (initialization == PHASE_NOT_BEGUN && dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD) && sdk_start() &&
-        sdk_configured(DOMAIN_OMPT, ANY_OPERATION))
+    if (initialization == PHASE_NOT_BEGUN && tools_initialization() == PHASE_DONE &&
+        sdk_configured(DOMAIN_OMPT, ANY_OPERATION) && dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD))
         notice(
             "OpenMP was not traced, because GCC's libgomp has no tool interface; add LLVM's libomp.so.5 to "
             "LD_PRELOAD, which can stand in for it");
