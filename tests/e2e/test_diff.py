@@ -56,6 +56,12 @@ def test_more_launches_show_and_more_steps_do_not(run):
     ]
 
 
+def test_a_change_too_small_to_matter_is_listed_only_on_request(run):
+    runs = run(("large", 10 * MS), jitter=0), run(("large", 10 * MS), ("speck", US), jitter=0)
+    assert "speck" not in wavetap("diff", *runs).stdout
+    assert "speck" in wavetap("diff", *runs, "--all").stdout
+
+
 def test_copies_are_compared_by_direction(tmp_path):
     def write(name, *copies):
         model = Model()

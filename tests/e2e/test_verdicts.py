@@ -198,6 +198,17 @@ def test_the_summary_names_the_range_to_mend(tmp_path, name, phase, advice):
     assert where in wavetap("report", trace.path, "--brief").stdout
 
 
+def test_waits_for_tiny_copies_get_one_verdict(tmp_path):
+    assert list(verdicts(Model().steps(reading_items).write(tmp_path))) == ["tiny_copies"]
+
+
+@pytest.mark.parametrize(("kind", "advice"), [("f32f32", "torch.autocast"), ("tf32f32", "--pmc")])
+def test_a_product_without_the_matrix_units_is_known_by_name(tmp_path, kind, advice):
+    model = Model().steps(one_kernel(f"sm90_xmma_gemm_f32f32_{kind}_f32_tn"))
+    model.kernel("at::native::fill", US)
+    assert advice in verdicts(model.write(tmp_path))["kernel_bound"]["next_step"]
+
+
 def test_a_thread_that_launches_nothing_may_wait(tmp_path):
     def step(model):
         model.made.call("cuEventSynchronize", model.host, model.host + 3 * MS, role=WAITS, thread=99)

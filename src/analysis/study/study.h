@@ -100,7 +100,8 @@ struct study {
     uint64_t judged_ns, busy_ns, launches, launches_in_graphs;
     struct coverage judged;             /* over all processes */
     struct spent drained;               /* idle time that the host could have filled had it not waited */
-    struct spent short_gaps, long_gaps; /* the rest */
+    uint64_t drained_by_tiny_ns;        /* the part that counts for tiny copies too */
+    struct spent short_gaps, long_gaps; /* the rest of the idle time */
     struct transfers transfers[TRANSFER_CLASS_COUNT];
 
     struct intern kernel_names, shape_keys, path_keys, activity_names;

@@ -195,6 +195,7 @@ static void sweep_gap(struct sweep *sweep, const struct work_item *next)
         if (ns < LONG_GAP_NS && (next->flags & WORK_IS_TRANSFER) && next->transfer_class == TRANSFER_TINY) {
             study->transfers[TRANSFER_TINY].alone.ns += ns;
             study->paths.items[next->path].transfer_ns[TRANSFER_TINY] += ns;
+            study->drained_by_tiny_ns += drained;
         } else if (ns > drained) {
             spend(ns >= LONG_GAP_NS ? &study->long_gaps : &study->short_gaps, ns - drained, gap);
         }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { USUAL_WIDTH = 120 };
+static const double LEAST_EFFECT = 0.001; /* of the time in kernels */
 
 #define CHANGE_COLUMNS                                                                                   \
     {"before_ns", "Before", UNIT_NS}, {"after_ns", "After", UNIT_NS}, {"change", "Change", UNIT_CHANGE}, \
@@ -195,16 +196,19 @@ void diff_print_text(const struct comparison *comparison, const struct diff_opti
         terminal_print_wrapped(stream, width, "Note:   ", text);
         free(text);
     }
+    const double least_ns = LEAST_EFFECT * comparison->totals.items->change.times[BEFORE].value;
     size_t changed = 0;
     array_for_each(kernel, &comparison->kernels)
-        changed += kernel->launch.outcome != OUTCOME_SAME;
+        changed += kernel->launch.outcome != OUTCOME_SAME && fabs(kernel->effect_ns) >= least_ns;
 
     print_sheet(totals_sheet(comparison), "Totals", "a change no larger than Noise could be chance", stream,
                 table_width);
     print_sheet(kernels_sheet(comparison, options->all ? comparison->kernels.count : changed, options->top),
                 "Kernels", "the time of a launch, and the Effect on the total", stream, table_width);
     if (!options->all && changed < comparison->kernels.count)
-        fprintf(stream, "%s%s of %s kernels and shapes did not change; --all lists them.\n",
+        fprintf(stream,
+                "%s%s of %s kernels and shapes did not change, or moved the total by under 0.1%%; --all "
+                "lists them.\n",
                 changed ? "" : "\n", readable_count(comparison->kernels.count - changed).text,
                 readable_count(comparison->kernels.count).text);
     print_sheet(copies_sheet(comparison), "Copies and fills", "totals over each whole run", stream,

@@ -1,4 +1,4 @@
-/* Each file NAME.c in rules/ defines `void NAME_judge(struct court *)`; the build lists them. */
+/* Each file NAME.c in rules/ defines `void NAME_judge(struct court *)`; the build lists them by name. */
 #pragma once
 
 #include "cli/table.h"

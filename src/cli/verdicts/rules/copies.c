@@ -71,6 +71,8 @@ static void judge_tiny(struct court *court)
                  COUNT(tiny->alone.count), are_downloads ? "host" : "device",
                  SIZE((double)tiny->bytes / count), DURATION((double)tiny->alone.ns / count));
     verdict_cite_ranges(verdict, court->study, tiny_of);
+    if (court->study->drained_by_tiny_ns > tiny->alone.ns / 4)
+        verdict_cite(verdict, "The host waits for them, and so never gets ahead of the device.");
     verdict_advise(verdict, "%s", advice[court->dialect == DIALECT_PYTORCH][are_downloads]);
     verdict->example = tiny->alone.longest;
 }

@@ -68,6 +68,15 @@ static void judge_launches(struct court *court)
     verdict->example = step ? step->span : gaps->longest;
 }
 
+/* One cause gets one verdict, and that on copies, which is reached first, has the more exact advice. */
+static bool tiny_copies_explain_waits(const struct court *court)
+{
+    array_for_each(verdict, &court->verdicts->all)
+        if (strcmp(verdict->id, "tiny_copies") == 0)
+            return court->study->drained_by_tiny_ns > court->study->drained.ns / 4 * 3;
+    return false;
+}
+
 static void judge_waits(struct court *court)
 {
     static const char *const advice[] = {
@@ -84,7 +93,7 @@ static void judge_waits(struct court *court)
                              "torch.cuda.set_sync_debug_mode(\"warn\") names the lines.")};
     const struct study *study = court->study;
     struct verdict *verdict =
-        study->drained.count < 3
+        study->drained.count < 3 || tiny_copies_explain_waits(court)
             ? NULL
             : verdict_add(court, "blocking_waits", (double)study->drained.ns,
                           "if the host kept ahead of the device", "Blocking waits drain the device");

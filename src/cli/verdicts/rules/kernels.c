@@ -157,6 +157,23 @@ static void judge_occupancy(struct court *court, const struct accused *accused, 
     verdict_close(court, verdict, accused);
 }
 
+static const char *advice_on_longest(const struct court *court, const struct accused *accused)
+{
+    const struct summary *summary = court->study->summary;
+    const char *name = summary->kernels.rows.items[accused->index].name;
+    /* cuBLAS's names for products that do not use the matrix units, as are PyTorch's by default. */
+    if (court->dialect == DIALECT_PYTORCH && (strstr(name, "_sgemm") || strstr(name, "gemm_f32f32_f32f32")))
+        return "It multiplies in 32 bits, without the matrix units. Try torch.autocast, or "
+               "torch.set_float32_matmul_precision(\"high\").";
+    if (summary->hotspots.samples)
+        return "Start with the lines and instructions that have most of the PC samples.";
+    if (isnan(accused->pace.bytes) &&
+        accused->kernel->main_shape->agent->info.type == ROCPROFILER_AGENT_TYPE_GPU)
+        return "To learn what bounds each, run again with --pmc dram_read_bytes dram_write_bytes flops_fp32 "
+               "matrix_busy occupancy.";
+    return "To find its slowest lines, run again with --pc-sampling.";
+}
+
 /* The device is the bottleneck, and the trace cannot say why. */
 static void suggest_counters(struct court *court, const struct accused *accused)
 {
@@ -173,16 +190,7 @@ static void suggest_counters(struct court *court, const struct accused *accused)
         return;
     verdict_cite(verdict, "Kernels run for %s of the time, so only faster or fewer kernels will help.",
                  court_share(court, kernel_ns).text);
-    verdict_advise(
-        verdict, "%s",
-        isnan(accused->pace.bytes) &&
-                accused->kernel->main_shape->agent->info.type == ROCPROFILER_AGENT_TYPE_GPU &&
-                !study->summary->hotspots.samples
-            ? "To learn what bounds each, run again with --pmc dram_read_bytes dram_write_bytes flops_fp32 "
-              "matrix_busy occupancy."
-        : study->summary->hotspots.samples
-            ? "Start with the lines and instructions that have most of the PC samples."
-            : "To find its slowest lines, run again with --pc-sampling.");
+    verdict_advise(verdict, "%s", advice_on_longest(court, accused));
     verdict_close(court, verdict, accused);
 }
 
