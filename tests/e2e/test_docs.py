@@ -1,4 +1,4 @@
-"""The manual: its commands work as shown, and its links hold."""
+"""The manual: its commands work as shown, what the tutorial quotes is true, and its links hold."""
 
 import functools
 import os
@@ -82,6 +82,7 @@ def users_files(tmp_path_factory):
     trace = (folder / "results/recorded.wavetap").rename(folder / "recorded.wavetap")
     for name in TRACE_NAMES:
         shutil.copytree(trace, folder / f"{name}.wavetap")
+    shutil.copytree(ROOT / "examples/tutorial/recorded", folder, dirs_exist_ok=True)
     (folder / "results/recorded_results.db").rename(folder / "28_results.db")
     (folder / "results/recorded_results.json").rename(folder / "results.json")
     execute("gzip", folder / "results.json")
@@ -138,6 +139,15 @@ def test_the_commands_run(page, terminal):
             (terminal.folder / "trace").symlink_to(shared("data/thread-trace/gfx950-torch"))
         if is_run(command):
             terminal.enter(command)
+
+
+def test_the_tutorial_quotes_what_its_recordings_give(terminal):
+    quotes = [(command, quoted) for command, quoted in commands(ROOT / "docs/tutorial.md") if quoted]
+    assert len(quotes) >= 3
+    for command, quoted in quotes:
+        said = terminal.enter(re.sub(r"run -o (\w+) .*", r"report \1.wavetap --brief", command))
+        for passage in "\n".join(quoted).split("\n...\n"):
+            assert passage.removeprefix("...\n").strip() in said
 
 
 @functools.cache
