@@ -11,6 +11,9 @@
 
 enum { MOST_LEVELS = 3, DEEPEST = 64, LONGEST_PATH = 1024, BLOCK_SIZE = 1 << 16 };
 
+/* YAJL goes over an unfinished value again with each block. An item is held whole. */
+enum { LONGEST_VALUE = 4 << 20, LARGEST_ITEM = 256 << 20 };
+
 /* An object or a list that has begun. */
 struct container {
     size_t path_size;
@@ -28,6 +31,7 @@ struct reader {
     yajl_handle parser;
     char path[LONGEST_PATH + 1]; /* with a dot before each key */
     size_t path_size, depth;
+    size_t bytes_since_value; /* to within a block */
     unsigned level;
     struct container containers[DEEPEST];
     struct open_item items[MOST_LEVELS];
@@ -53,6 +57,14 @@ static int take_value(void *context, const char *text, size_t size)
     struct open_item *item = &reader->items[reader->level];
     item_add_text(item, path_in(reader, item), LONGEST_PATH);
     item_add_text(item, text, size);
+    reader->bytes_since_value = 0;
+    return item->texts.count <= LARGEST_ITEM ||
+           !error_set(reader->error, "one record is larger than %d MiB", LARGEST_ITEM >> 20);
+}
+
+static int take_null(void *reader)
+{
+    ((struct reader *)reader)->bytes_since_value = 0;
     return true;
 }
 
@@ -120,6 +132,7 @@ static int end_container(void *context)
     struct reader *reader = context;
     const struct container *container = &reader->containers[--reader->depth];
     reader->path_size = container->path_size;
+    reader->bytes_since_value = 0;
     if (!container->is_item)
         return reader->depth || hand_over(reader, "");
     const bool taken = hand_over(reader, path_in(reader, &reader->items[reader->level - 1]));
@@ -129,7 +142,8 @@ static int end_container(void *context)
 
 static void reader_start(struct reader *reader, const struct json_listener *listener, struct error *error)
 {
-    static const yajl_callbacks callbacks = {.yajl_boolean = take_boolean,
+    static const yajl_callbacks callbacks = {.yajl_null = take_null,
+                                             .yajl_boolean = take_boolean,
                                              .yajl_number = take_value,
                                              .yajl_string = take_string,
                                              .yajl_start_map = begin_object,
@@ -152,6 +166,9 @@ static void reader_free(struct reader *reader)
 /* With no bytes, ends the document. */
 static int reader_feed(struct reader *reader, const char *bytes, size_t size)
 {
+    if (reader->bytes_since_value > LONGEST_VALUE + BLOCK_SIZE)
+        return error_set(reader->error, "a value is longer than %d MiB", LONGEST_VALUE >> 20);
+    reader->bytes_since_value += size < BLOCK_SIZE ? size : BLOCK_SIZE;
     const yajl_status status = size ? yajl_parse(reader->parser, (const unsigned char *)bytes, size)
                                     : yajl_complete_parse(reader->parser);
     if (status == yajl_status_error && !size)

@@ -1,12 +1,14 @@
 """`report` and `export` on rocprofv3's databases, JSON and CSV files."""
 
+import contextlib
 import gzip
 import json
 import shutil
+import sqlite3
 
 import pytest
 from exports import beside, entries, export, spans
-from harness import Trace, read_csv, shared, wavetap
+from harness import WAVETAP, Trace, execute, read_csv, shared, wavetap
 from traces import AWKWARD_NAMES, TraceBuilder, repaired, training_step, two_processes
 
 RESULTS = {"csv": "", "json": "out_results.json", "rocpd": "out_results.db"}
@@ -224,6 +226,41 @@ def test_bad_results_get_one_line(tmp_path, content, phrase):
     result = wavetap("report", tmp_path / "bad", status=1, env={"TMPDIR": tmp_path})
     assert phrase in result.stderr and result.stderr.count("\n") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["bad"]
+
+
+def test_results_past_a_limit_get_one_line(tmp_path):
+    def complaint(content):
+        (tmp_path / "large").write_bytes(content)
+        return wavetap("report", tmp_path / "large", status=1).stderr
+
+    assert "a value is longer than 4 MiB" in complaint(b'{"a": "' + b"x" * (5 << 20) + b'"}')
+    assert "one record is larger than 256 MiB" in complaint(b'{"' + b"k" * 1000 + b'": [' + b"1," * 300_000)
+    assert "the row is longer than 2 MiB" in complaint(b"x" * (3 << 20))
+
+
+def test_too_many_processes_are_refused(tmp_path):
+    rows = "".join(f"k,1,2,{pid}\n" for pid in range(1, 10_002))
+    (tmp_path / "many.csv").write_text(f"Kernel_Name,Start_Timestamp,End_Timestamp,Process_Id\n{rows}")
+    # With room for their headers alone, the logs fit in memory.
+    result = execute(
+        "prlimit",
+        "--fsize=4096",
+        WAVETAP,
+        "report",
+        tmp_path / "many.csv",
+        env={"TMPDIR": "/dev/shm"},
+        status=1,
+    )
+    assert "more than 10000 processes" in result.stderr
+
+
+def test_an_endless_view_is_refused(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "endless.db")) as database:
+        database.execute(
+            "CREATE VIEW rocpd_metadata AS "
+            "WITH RECURSIVE r(tag, value) AS (SELECT 1, 2 UNION ALL SELECT * FROM r) SELECT * FROM r"
+        )
+    assert "a view is recursive" in wavetap("report", tmp_path / "endless.db", status=1, timeout=20).stderr
 
 
 def test_a_cut_database_gets_one_line(tmp_path):

@@ -11,6 +11,9 @@
 #include <unistd.h>
 #include <wavetap/sdk.h>
 
+/* Each takes a file and two mappings. */
+enum { MOST_PROCESSES = 10000 };
+
 struct importer *importer_create(uint64_t total_bytes, struct error *error)
 {
     const char *parent = getenv("TMPDIR") ?: P_tmpdir;
@@ -67,6 +70,11 @@ void importer_free(struct importer *importer)
 struct import_process *importer_add_process(struct importer *importer, uint64_t pid, const char *command,
                                             struct error *error)
 {
+    if (importer->processes.count == MOST_PROCESSES) {
+        error_format(error, "the results of %s have more than %d processes; name a part of them", command,
+                     MOST_PROCESSES);
+        return NULL;
+    }
     struct import_process *process = *must(array_push(&importer->processes)) =
         must(calloc(1, sizeof *process));
     if (log_create(&process->log, importer->folder, LOG_OF_PROGRAM, command, error) < 0)

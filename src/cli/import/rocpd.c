@@ -212,7 +212,8 @@ static int finish_statement(const struct rocpd_source *source, sqlite3_stmt *sta
 {
     if (!statement || sqlite3_finalize(statement) != SQLITE_OK)
         return error_set(error, "cannot read %s as a rocpd database: %s", source->path,
-                         sqlite3_errmsg(source->database));
+                         sqlite3_errcode(source->database) == SQLITE_AUTH ? "a view is recursive"
+                                                                          : sqlite3_errmsg(source->database));
     return 0;
 }
 
@@ -266,13 +267,21 @@ static int read_gaps(const struct rocpd_source *source, struct error *error)
     return finish_statement(source, statement, error);
 }
 
+/* The tables are read through the file's own views, and one that is recursive might never end. */
+static int forbid_recursion(void *context, int action, const char *first, const char *second,
+                            const char *schema, const char *view)
+{
+    return action == SQLITE_RECURSIVE ? SQLITE_DENY : SQLITE_OK;
+}
+
 int import_rocpd(struct importer *importer, const char *path, struct error *error)
 {
     struct rocpd_source source = {importer, path, .first_process = importer->processes.count};
-    int status =
-        sqlite3_open_v2(path, &source.database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
-            ? read_gaps(&source, error)
-            : finish_statement(&source, NULL, error);
+    int status = sqlite3_open_v2(path, &source.database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) ==
+                             SQLITE_OK &&
+                         sqlite3_set_authorizer(source.database, forbid_recursion, NULL) == SQLITE_OK
+                     ? read_gaps(&source, error)
+                     : finish_statement(&source, NULL, error);
     for (size_t i = 0; status == 0 && i < COUNT_OF(queries); i++)
         status = run_query(&source, &queries[i], error);
     sqlite3_close(source.database);
