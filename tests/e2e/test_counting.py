@@ -1,5 +1,7 @@
 """Counters of real kernels and real perf events, through `run --pmc` and through the SDK."""
 
+import re
+
 import pytest
 from harness import PROGRAMS, execute, wavetap
 
@@ -141,6 +143,24 @@ def test_tracing_goes_on_when_counters_are_lost(record):
     assert trace.calls("kernels")["tick"] == 2 and counters(trace)["tick"]["page_faults"]["mean"] is None
 
 
+def test_the_remedy_for_too_few_descriptors_is_enough(record):
+    names = [
+        "task_clock",
+        "cpu_clock",
+        "page_faults",
+        "minor_faults",
+        "major_faults",
+        "alignment_faults",
+        "emulation_faults",
+    ]
+
+    def limited(descriptors):
+        return record("prlimit", f"--nofile={descriptors}", WORK, "rounds", 1, options=["--pmc", *names])
+
+    (enough,) = re.findall(r"raise 'ulimit -n' to (\d+)", limited(13).result.stderr)
+    assert all(counters(limited(int(enough)))["tock"][name]["method"] == "exact" for name in names)
+
+
 def test_a_hardware_event_is_counted_or_explained(record):
     trace = record(WORK, "rounds", 1, options=["--pmc", "cpu_instructions", "page_faults"])
     touch = counters(trace)["touch"]
@@ -155,6 +175,7 @@ def test_a_hardware_event_is_counted_or_explained(record):
         (["--pmc", ","], "names no counter"),
         (["--pmc", "task_clock", "--replay-mode", "twice"], "rotate, kernel or application"),
         (["--pmc", "task_clock", "--kernel-include-regex", "a("], "not a regular expression"),
+        (["--pmc", "task_clock", "--kernel-include-regex", "(?i)gemm"], "write both cases"),
         (["--pmc", "task_clock", "--kernel-iteration-range", "0-3"], "count from 1"),
         (["--pmc", "task_clock", "--kernel-iteration-range", "5-3"], "such as [1,3-5]"),
         (["--pmc", "task_clock", "-E", "absent.yaml"], "cannot read absent.yaml"),

@@ -102,8 +102,8 @@ static bool describe_typical(rocprofiler_agent_v0_t *agent)
 static void prepare(const struct counter_plan *plan)
 {
     struct error ignored; /* it comes again when counting starts */
-    for (size_t i = 0; i < plan->pass_count; i++)
-        perf_events_open(perf_events_of_self(), &plan->passes[i], &ignored);
+    perf_events_open(perf_events_of_self(), &(struct counter_pass){plan->inputs, plan->input_count},
+                     &ignored);
 }
 
 /* --- Device counting --- */

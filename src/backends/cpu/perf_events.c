@@ -20,6 +20,7 @@ struct event {
 struct perf_events {
     pid_t process;
     ARRAY(struct event) list;
+    size_t first_unmet_need; /* of descriptors; later needs are greater, as threads have started since */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -182,22 +183,15 @@ int perf_check_room(size_t needed, struct error *error)
     return 0;
 }
 
-static int event_open(struct perf_events *events, struct event *event, size_t instance_count,
+static int event_open(struct event *event, pid_t process, const thread_list *threads, size_t instance_count,
                       struct error *error)
 {
-    thread_list threads = {0};
-    int status = perf_list_threads(events->process, &threads, error);
-    size_t needed = threads.count * instance_count;
-    array_for_each(other, &events->list)
-        needed += other->probes.count;
-    if (status == 0)
-        status = perf_check_room(needed, error);
+    int status = 0;
     const long processors = sysconf(_SC_NPROCESSORS_CONF);
     uint32_t instance = 0;
     for (int processor = 0; status == 0 && processor < processors && instance < instance_count; processor++)
         if (processor_is_online(processor))
-            status = event_open_on(event, events->process, &threads, processor, instance++, error);
-    array_free(&threads);
+            status = event_open_on(event, process, threads, processor, instance++, error);
     if (status < 0)
         event_close(event);
     return status;
@@ -213,23 +207,44 @@ static struct event *find_event(struct perf_events *events, const struct counter
     return NULL;
 }
 
+static int check_room(struct perf_events *events, size_t needed, struct error *error)
+{
+    array_for_each(event, &events->list)
+        needed += event->probes.count;
+    if (perf_check_room(needed, error) == 0)
+        return 0;
+    events->first_unmet_need = events->first_unmet_need ?: needed;
+    perf_check_room(events->first_unmet_need, error); /* for its remedy, which is the smaller */
+    return -1;
+}
+
+static int open_input(struct perf_events *events, const struct counter_input *input,
+                      const thread_list *threads, struct error *error)
+{
+    struct event *event = array_push(&events->list);
+    if (!event)
+        return error_set(error, "out of memory");
+    event->counter = input->counter;
+    const int status = event_open(event, events->process, threads, input->instance_count, error);
+    events->list.count -= status < 0;
+    return status;
+}
+
 static int open_missing(struct perf_events *events, const struct counter_pass *pass, struct error *error)
 {
-    for (const struct counter_input *input = pass->inputs; input < pass->inputs + pass->input_count;
-         input++) {
-        if (find_event(events, input->counter))
-            continue;
-        struct event *event = array_push(&events->list);
-        if (!event)
-            return error_set(error, "out of memory");
-        event->counter = input->counter;
-        const int status = event_open(events, event, input->instance_count, error);
-        if (status < 0) {
-            events->list.count--;
-            return status;
-        }
-    }
-    return 0;
+    size_t instances = 0;
+    for (size_t i = 0; i < pass->input_count; i++)
+        instances += find_event(events, pass->inputs[i].counter) ? 0 : pass->inputs[i].instance_count;
+    if (!instances)
+        return 0;
+    thread_list threads = {0};
+    int status = perf_list_threads(events->process, &threads, error)
+                     ?: check_room(events, instances * threads.count, error);
+    for (size_t i = 0; status == 0 && i < pass->input_count; i++)
+        if (!find_event(events, pass->inputs[i].counter))
+            status = open_input(events, &pass->inputs[i], &threads, error);
+    array_free(&threads);
+    return status;
 }
 
 int perf_events_open(struct perf_events *events, const struct counter_pass *pass, struct error *error)

@@ -65,6 +65,8 @@ static void put_next(struct translation *to)
         put_brackets(to);
     else if (next == '(' && !strncmp(to->rest, "?:", 2))
         to->rest += 2;
+    else if (next == '(' && !strncmp(to->rest, "?i", 2))
+        to->fault = "there are no flags; write both cases, as in [Gg]emm";
     else if (next == '(' && *to->rest == '?')
         to->fault = "there is no lookahead; --kernel-exclude-regex leaves kernels out";
     else if (strchr("*+?}", next) && *to->rest == '?')

@@ -25,11 +25,12 @@ const struct counter_plan *config_plan(rocprofiler_counter_config_id_t id)
 static const struct counter_plan *plan_reach(const plan_key *key)
 {
     const rocprofiler_agent_v0_t *agent = key->items[0];
-    error_format(counter_error(), "out of memory");
     catalogues_lock();
     const ssize_t number = intern_add(&keys, key->items, key->count * sizeof *key->items);
     const struct counter_plan **kept = number < 0 ? NULL : array_reach(&plan_by_key, (size_t)number);
-    if (kept && !*kept)
+    if (!kept)
+        error_format(counter_error(), "out of memory");
+    else if (!*kept)
         *kept = counter_plan_create(agent, (const struct counter *const *)key->items + 1, key->count - 1,
                                     counter_error());
     const struct counter_plan *plan = kept ? *kept : NULL;
@@ -78,8 +79,10 @@ rocprofiler_status_t rocprofiler_create_counter_config(rocprofiler_agent_id_t ag
     const rocprofiler_agent_v0_t *agent = agent_find(agent_id);
     if (!config_id || (counters_count && !counters_list))
         return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
-    if (!agent)
+    if (!agent) {
+        error_format(counter_error(), "there is no such agent");
         return ROCPROFILER_STATUS_ERROR_AGENT_NOT_FOUND;
+    }
     const struct catalogue *catalogue = catalogue_of_agent(agent, counter_error());
     if (!catalogue)
         return ROCPROFILER_STATUS_ERROR_AGENT_ARCH_NOT_SUPPORTED;

@@ -162,6 +162,8 @@ rocprofiler_status_t device_counting_start(struct context *context)
         counted->choose(context->id, counted->agent->id, set_config, counted->choose_data);
         service->choosing_for = NULL;
         pthread_mutex_lock(&service->lock);
+        device_session_stop(counted->session); /* which another thread's start may have just left */
+        counted->session = NULL;
         counted->plan = service->chosen;
         pthread_mutex_unlock(&service->lock);
     }

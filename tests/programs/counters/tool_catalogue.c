@@ -53,6 +53,7 @@ void check_catalogue(void)
     rocprofiler_counter_config_id_t config = {0};
     refuses(rocprofiler_create_counter_config(cpu, &nothing, 1, &config), COUNTER_NOT_FOUND);
     config = config_of((const char *[]){"busy_ms", "task_clock", NULL});
+    require(!strstr(wavetap_counter_error(), "memory"));
     ok(rocprofiler_destroy_counter_config(config));
     refuses(rocprofiler_destroy_counter_config(config), PROFILE_NOT_FOUND);
 }
