@@ -170,7 +170,7 @@ void trace_invent(struct fuzz *fuzz, unsigned processes, unsigned steps, unsigne
             define_names(inventor);
         for (unsigned i = 0; role == LOG_OF_PROGRAM && i < steps; i++)
             put_step(inventor);
-        finish_header(inventor, rank % processes, processes);
+        finish_header(inventor, role == LOG_OF_PROGRAM ? rank : 0, processes);
         writer_detach(&inventor->definitions);
         writer_detach(&inventor->events);
         log_detach(&inventor->log);

@@ -38,8 +38,7 @@ static bool try_expression(struct fuzz *fuzz)
     static const char *const texts[] = {
         "100 * reduce(XSI0, sum) / (reduce(XSI0, sum) + reduce(XSI1, sum)) // hits",
         "XS0 / reduce(XS0, avr, [DIMENSION_SHADER_ENGINE]) - -0.5e1 * X1",
-        "reduce(select(XSI2, [DIMENSION_XCC=[1], DIMENSION_INSTANCE=[0,2,4:7]]), max, [DIMENSION_XCC]) * "
-        "ONE0",
+        "reduce(select(XSI2, [DIMENSION_XCC=[1], DIMENSION_INSTANCE=[0,4:7]]), max, [DIMENSION_XCC]) * ONE0",
         "accumulate(XS3, HIGH_RES) / simd_count + select(XSI4, [DIMENSION_INSTANCE=[69]])"};
     struct sample text = sample_of_text(fuzz_choose(fuzz, texts));
     fuzz_mutate_text(fuzz, &text, EXPRESSION_WORDS);
