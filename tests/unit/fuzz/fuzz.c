@@ -71,7 +71,7 @@ struct sample sample_of_file(const char *path)
 {
     struct sample sample;
     struct error error;
-    if (!(sample.bytes = file_read(path, 1 << 20, &sample.size, &error)))
+    if (!(sample.bytes = file_read(path, 64 << 20, &sample.size, &error)))
         fail_msg("%s", error.text);
     return sample;
 }
@@ -92,7 +92,7 @@ static void splice(struct sample *sample, size_t at, size_t removed, const char 
                    size_t repeats)
 {
     const size_t total = sample->size - removed + size * repeats;
-    char *bytes = must(malloc(total + 1)), *end = mempcpy(bytes, sample->bytes, at);
+    char *bytes = must(malloc(MAX(total + 1, 1))), *end = mempcpy(bytes, sample->bytes, at);
     while (repeats--)
         end = mempcpy(end, piece, size);
     memcpy(end, sample->bytes + at + removed, sample->size - at - removed + 1);

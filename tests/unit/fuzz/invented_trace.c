@@ -1,5 +1,6 @@
 #include "invented_trace.h"
 
+#include "trace/earlier.h"
 #include "trace/writer.h"
 
 #include <wavetap/sdk.h>
@@ -136,6 +137,22 @@ static void put_samples(struct inventor *inventor, unsigned steps)
     DEFINE(OUTCOME, outcome, "", STEP_NS, inventor->now - STEP_NS);
 }
 
+/* As --keep leaves a log. */
+static void put_earlier(struct inventor *inventor)
+{
+    struct total_record totals[] = {{RECORD_KERNEL, 1, 2, 30, 10, 20},
+                                    {RECORD_COPY, 2, 1, 5, 5, 5, 64},
+                                    {RECORD_CALL, 1, 1, 5, 5, 5},
+                                    {RECORD_RANGE_OPEN, 1, 1, 5, 5, 5}};
+    struct half_range half = {{fuzz_number(inventor->fuzz), 1, 1, .thread = THREAD}, .has_open = true};
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        spoil(inventor, &totals[i], sizeof *totals);
+    spoil(inventor, &half.open, sizeof half.open);
+    const struct earlier earlier = {{totals, COUNT_OF(totals)}, .halves.all = {&half, 1}};
+    assert_int_equal(earlier_store(&earlier, inventor->log.path, &(struct error){0}), 0);
+    inventor->log.header->discarded_chunks = 1;
+}
+
 static void finish_header(struct inventor *inventor, unsigned rank, unsigned ranks)
 {
     uint64_t fields[] = {THREAD + rank, STEP_NS, inventor->now, 0, LOG_EXITED, rank + 1, ranks, 0, 0};
@@ -171,6 +188,8 @@ void trace_invent(struct fuzz *fuzz, unsigned processes, unsigned steps, unsigne
         for (unsigned i = 0; role == LOG_OF_PROGRAM && i < steps; i++)
             put_step(inventor);
         finish_header(inventor, role == LOG_OF_PROGRAM ? rank : 0, processes);
+        if (rarity && !fuzz_below(fuzz, 8))
+            put_earlier(inventor);
         writer_detach(&inventor->definitions);
         writer_detach(&inventor->events);
         log_detach(&inventor->log);

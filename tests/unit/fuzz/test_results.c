@@ -54,7 +54,7 @@ static bool try_path(const struct fuzz *fuzz, const char *path)
 static void damage_a_log(struct fuzz *fuzz)
 {
     glob_t logs;
-    char *pattern = must_format("%s/*" LOG_SUFFIX, fuzz->folder);
+    char *pattern = must_format("%s/*" LOG_SUFFIX "*", fuzz->folder);
     assert_int_equal(glob(pattern, 0, NULL, &logs), 0);
     const char *path = logs.gl_pathv[fuzz_below(fuzz, logs.gl_pathc)];
     struct sample log = sample_of_file(path);
