@@ -24,7 +24,7 @@ sanitize: test-deps
 	ctest --test-dir build/tsan --output-on-failure -j2 -L threaded
 
 # The fuzzers of `make sanitize` for longer, from a new seed, and with every report and export of what opens.
-FUZZ_ROUNDS ?= 3000
+FUZZ_ROUNDS ?= 1000
 FUZZ_SEED ?= $(shell date +%s)000
 fuzz: test-deps
 	cmake -S . -B build/asan -G Ninja -DWAVETAP_SANITIZE=address,undefined

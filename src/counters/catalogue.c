@@ -132,6 +132,7 @@ void catalogue_abandon(struct catalogue *catalogue)
     }
     array_free(&catalogue->counters);
     intern_free(&catalogue->names);
+    intern_free(&catalogue->foreign_names);
     free(catalogue);
 }
 

@@ -79,7 +79,10 @@ struct catalogue {
     /* Guarded by the lock, and in step with each other. */
     struct intern names;
     ARRAY(struct counter *) counters;
-    size_t unknown_names; /* met so far in definitions files */
+
+    /* For messages, and guarded too. */
+    struct intern foreign_names; /* defined for other architectures */
+    size_t unknown_names;        /* met so far in definitions files */
 };
 
 typedef ARRAY(const struct counter *) counter_list;

@@ -44,7 +44,9 @@ static struct counter *resolve(struct catalogue *catalogue, const char *name, bo
         return NULL;
     }
     const char *near = suggests ? nearest_name(catalogue, name) : NULL;
-    error_format(error, "%s has no counter '%.200s'%s%s%s", catalogue->architecture, name,
+    const bool is_foreign = intern_find(&catalogue->foreign_names, name, strlen(name)) >= 0;
+    error_format(error, "%s has no counter '%.200s'%s%s%s%s", catalogue->architecture, name,
+                 is_foreign ? ", which is defined only for other architectures" : "",
                  near ? "; did you mean " : "", near ? near : "", near ? "?" : "");
     return NULL;
 }

@@ -250,10 +250,13 @@ int counter_defs_read(struct counter_defs *definitions, const char *path, struct
 int counter_defs_apply(const struct counter_defs *definitions, struct catalogue *catalogue,
                        struct error *error)
 {
-    array_for_each(definition, &definitions->list)
-        if (catalogue_matches(catalogue, definition->architectures) &&
-            catalogue_add(catalogue, &definition->draft, error) < 0)
+    array_for_each(definition, &definitions->list) {
+        const struct counter *draft = &definition->draft;
+        if (!catalogue_matches(catalogue, definition->architectures))
+            intern_add(&catalogue->foreign_names, draft->name, strlen(draft->name));
+        else if (catalogue_add(catalogue, draft, error) < 0)
             return -1;
+    }
     return 0;
 }
 

@@ -159,6 +159,7 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, content):
         ),
         (LISTED.replace("minor_faults", "faults"), "a cycle: faults -> faults"),
         (LISTED.replace("expression", "formula"), "mine.yaml:7: faults needs either an expression"),
+        (LISTED.replace(", cpu]", "]"), "'faults', which is defined only for other architectures"),
         (LISTED.replace("version: 1", "version: 2"), "only 1 is known"),
         (LISTED.replace("  - name", "\t- name"), "mine.yaml:4:1: not valid YAML"),
         (LISTED.replace("  - name", "\t- name"), "spaces, not tabs"),
