@@ -221,6 +221,8 @@ hsa_status_t aqlprofile_allocate(void **memory, uint64_t size, uint32_t flags, v
             : pool_choose(gpu, false);
     hsa_status_t status =
         hsa.hsa_amd_memory_pool_allocate(pool, size, AMD_MEMORY_POOL_EXECUTABLE_FLAG, memory);
+    if ((int)status == STATUS_ERROR_INVALID_ARGUMENT) /* an early ROCr, all of whose memory is executable */
+        status = hsa.hsa_amd_memory_pool_allocate(pool, size, 0, memory);
     if (status != HSA_STATUS_SUCCESS || !(flags & FOR_HOST))
         return status;
     memset(*memory, 0, size);

@@ -18,6 +18,7 @@ extern struct hsa_functions hsa;
 
 /* Each has its name in ROCr's headers, less "HSA_". A test compares the values. */
 enum {
+    STATUS_ERROR_INVALID_ARGUMENT = 0x1001,
     STATUS_ERROR_OUT_OF_RESOURCES = 0x1008,
     SYSTEM_INFO_VERSION_MAJOR = 0,
     EXTENSION_AMD_LOADER = 0x201,
