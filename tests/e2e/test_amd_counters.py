@@ -115,8 +115,8 @@ def test_tracing_goes_on_without_counters(record, gpu, obstacle, remedy):
 def test_device_counting_sees_every_queue_of_the_program(gpu, refusal):
     variables = gpu | refusal | {"COUNTERS": "waves", "WHOLE_DEVICE": 1}
     before, after = map(int, starting(with_tool(variables, "counting", HSA_WORK, "crossed"), "waves 0 ="))
-    # ROCr loads code with kernels of its own, on a queue that only the driver can enable.
-    assert before == after and (before == 3 * 16 + 3 * 4 if refusal else before > 3 * 16 + 3 * 4)
+    # ROCr may load code with kernels of its own, on a queue that only the driver can enable.
+    assert before == after and (before == 3 * 16 + 3 * 4 if refusal else before >= 3 * 16 + 3 * 4)
 
 
 def test_device_counters_are_read_from_an_exit_handler(gpu):

@@ -30,11 +30,10 @@ def places_by_kernel(lines):
 @pytest.mark.parametrize("architecture", ["gfx90a", "gfx942"])
 def test_samples_find_their_kernel_though_the_ring_wraps(tmp_path, architecture):
     lines = with_tool(machine(tmp_path, architecture), "pc_sampling", HSA_WORK, "kernels", 200)
-    assert starting(lines, "offer") == ["host_trap 1"]  # this ROCr lacks the stochastic method
+    assert starting(lines, "offer")[0] == "host_trap 1"
     entries, places = entry_points(architecture), places_by_kernel(lines)
-    assert {code_object for code_object, _ in places.pop((0, 0))} == {
-        0
-    }  # ROCr's own kernel, which loads code
+    rocrs_own = places.pop((0, 0), [])  # it may load code with a kernel
+    assert not any(code_object for code_object, _ in rocrs_own)
     assert len(places) == 400
     assert places == {
         (dispatch, correlation): [
@@ -78,7 +77,7 @@ def test_rocprofv3s_options_give_each_sample_its_instruction(record, tmp_path):
 
 
 def test_a_method_that_is_not_offered_is_explained(record, tmp_path):
-    gpu = machine(tmp_path, "gfx942")
+    gpu = machine(tmp_path, "gfx90a")
     trace = record(HSA_WORK, "kernels", env=gpu, options=["--pc-sampling-method", "stochastic"])
     assert "it takes the method host_trap, the unit time, and an interval from 1 up" in trace.result.stderr
     assert trace.calls("kernels") == {"fill": 3, "reverse": 3}

@@ -50,9 +50,9 @@ def top(variables, name):
 def test_samples_hold_every_wave_of_the_program(record, tmp_path, architecture, privilege):
     gpu = machine(tmp_path, architecture, **privilege)
     trace = record(HSA_WORK, "crossed", 50, env=gpu, options=["--sample-counters", "waves", "TCC_HIT"])
-    # Only the driver can have the kernels counted with which ROCr loads code.
+    # Only the driver can have the kernels counted with which ROCr may load code.
     waves, programs = totals(trace, "waves")["Agent 1"], 50 * (16 + 4)
-    assert waves == programs if privilege else waves > programs
+    assert waves == programs if privilege else waves >= programs
     assert totals(trace, "TCC_HIT")["Agent 1"] > 0
     assert trace.report()["complete"] and trace.calls("kernels") == {"fill": 50, "reverse": 50}
 

@@ -14,14 +14,14 @@
 #define UNIT(name) ROCPROFILER_PC_SAMPLING_UNIT_##name
 #define FEATURE(major, minor) ((major) << 16 | (minor))
 
-enum { BUFFER_SIZE = 4 << 20, EARLY_BUFFER_SIZE = 256 << 10, LATENCY_US = 1000 };
+/* After a flush, ROCr's thread waits on the wrong half of the buffer. So one half must last between polls. */
+enum { BUFFER_SIZE = 16 << 20, EARLY_BUFFER_SIZE = 256 << 10, LATENCY_US = 1000 };
 
 /* The driver and ROCr both number the units in this order. */
 static const rocprofiler_pc_sampling_unit_t units[] = {UNIT(TIME), UNIT(CYCLES), UNIT(INSTRUCTIONS)};
 
 /* Before ROCm 7, ROCr takes the stochastic method and then crashes. And it clears four times the memory that
- * a session has, so there the session is small, is made before the program has memory beside it, and is
- * kept: a stop only discards its samples. */
+ * a session has, so there the session is small, and is made before the program has memory beside it. */
 static bool rocr_is_early(void)
 {
     return !hsa.hsa_amd_memory_get_preferred_copy_engine;
@@ -108,7 +108,8 @@ static struct {
         (*flush)(uint64_t handle);
 } extension;
 
-/* ROCr cannot start its own session again after a stop, so each start makes a new one. */
+/* ROCr cannot start a session again after a stop, and a second session may read the wrong half of its buffer.
+ * So one runs until ROCr shuts down, and a stop only discards its samples. */
 struct session {
     struct session *next;
     struct pc_sampler *sampler;
@@ -227,7 +228,6 @@ static void sampler_stop(struct pc_sampler *sampler)
 {
     pc_sampling_flush();
     ((struct session *)sampler->driver_data)->is_wanted = false;
-    pc_sampling_flush(); /* which closes it */
 }
 
 void pc_sampling_flush(void)
@@ -236,9 +236,7 @@ void pc_sampling_flush(void)
         return;
     const uint64_t mark = sampled_kernels_mark();
     for (struct session *session = sessions; session; session = session->next) {
-        if (!session->is_wanted && !rocr_is_early())
-            session_close(session);
-        else if (session->is_wanted && session->is_started && sampled_kernels_any())
+        if (session->is_wanted && session->is_started && sampled_kernels_any())
             extension.flush(session->handle);
     }
     pthread_mutex_unlock(&lock);

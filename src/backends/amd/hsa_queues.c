@@ -188,6 +188,18 @@ void queues_drain(uint64_t deadline)
     drain(NULL, deadline);
 }
 
+/* Destroying an intercept queue would free the one beneath, which ROCr owns; yet ROCm 7 crashes as it shuts
+ * down unless that one has been given back. Asking for it again is the only way to its handle. */
+static void cooperative_queue_give_back(const struct queue *queue)
+{
+    hsa_queue_t *beneath;
+    if (hsa.hsa_queue_create(queue->device->handle, queue_ring(queue->handle)->size, QUEUE_TYPE_COOPERATIVE,
+                             NULL, NULL, UINT32_MAX, UINT32_MAX, &beneath) != HSA_STATUS_SUCCESS)
+        return;
+    hsa.hsa_queue_destroy(beneath);
+    hsa.hsa_queue_destroy(beneath);
+}
+
 /* The program never destroyed these queues, so the hardware and ROCr may still be using them. */
 void queues_release(void)
 {
@@ -195,6 +207,8 @@ void queues_release(void)
     for (struct queue *queue = queues; queue; queue = queue->next) {
         lane_close(atomic_exchange(&queue->lane, NULL), false);
         dispatches_release(queue, false);
+        if (queue->is_cooperative)
+            cooperative_queue_give_back(queue);
     }
     link_set(&queues, NULL);
     collector_unlock();

@@ -4,7 +4,7 @@
  * turn. SQ's event 4 counts them, and any other counts its own number for each. Instance I of TCC counts
  * (I + 1) times its event's number for each kernel. GRBM counts clock ticks; its event 2, only busy ones.
  * The work may be any process's, though each has registers of its own.
- * A trace holds the markers, and a start and an end for each kernel's first wave. */
+ * A trace holds the markers, and each kernel's first wave, which ends after one scalar load. */
 #include "simulator.h"
 
 #include <string.h>
@@ -75,6 +75,8 @@ static void wave_trace(unsigned gpu, struct trace *trace, uint64_t entry)
         WAVE_START = 3,
         COMPUTE_REGISTER = 5,
         WAVE_END = 6,
+        SCALAR_LOAD = 10,
+        ISSUE = 13 | 2 << 8,
         LATER = 1 << 4,
         FIRST_PIPE = 1 << 7,
         ENTRY_LOW = 0xc
@@ -86,6 +88,8 @@ static void wave_trace(unsigned gpu, struct trace *trace, uint64_t entry)
                         (entry >> 8 >> 32 * half & UINT32_MAX) << 16,
                     6);
     token_write(gpu, trace, WAVE_START | LATER | place | 64 << 22, 4);
+    token_write(gpu, trace, ISSUE | LATER, 4);
+    token_write(gpu, trace, SCALAR_LOAD | LATER, 2);
     token_write(gpu, trace, WAVE_END | LATER | place, 2);
 }
 
