@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 import pytest
-from harness import PROGRAMS, execute
+from harness import BUILD, PROGRAMS, execute
 from simulated_amd import FIRST_GPU_ID, FOLDER, HIP_WORK, HSA_WORK, machine, starting, with_tool
 
 TCC_SUM = {"gfx90a": sum(range(1, 33)), "gfx942": 8 * sum(range(1, 17))}  # of event 1, for one kernel
@@ -119,6 +119,15 @@ def test_device_counting_sees_every_queue_of_the_program(gpu, refusal):
     assert before == after and (before == 3 * 16 + 3 * 4 if refusal else before >= 3 * 16 + 3 * 4)
 
 
+@pytest.mark.parametrize("route", ["registered", "before_rocr"])
+def test_device_counting_begins_before_the_first_kernel(gpu, route):
+    gpu |= {"COUNTERS": "waves", "WHOLE_DEVICE": 1, "SIMULATED_PROFILER_ERRNO": errno.EPERM}
+    if route == "registered":
+        gpu["HSA_TOOLS_LIB"] = f"{gpu['HSA_TOOLS_LIB']} {FOLDER}/libregister_stand_in.so"
+    command = [HSA_WORK] if route == "registered" else ["env", "ROCPROFILER_LIBRARY_CTOR=1", HSA_WORK]
+    assert with_tool(gpu, "counting", *command, "kernels") == 2 * ["waves 0 = 60"]
+
+
 def test_device_counters_are_read_from_an_exit_handler(gpu):
     variables = gpu | {"COUNTERS": "waves", "WHOLE_DEVICE": 1, "SIMULATED_PROFILER_ERRNO": errno.EPERM}
     assert with_tool(variables, "counting", HSA_WORK, "shut_down_at_exit") == 2 * ["waves 0 = 60"]
@@ -126,6 +135,13 @@ def test_device_counters_are_read_from_an_exit_handler(gpu):
 
 def test_the_v2_device_session(gpu):
     assert execute(FOLDER / "device_sessions", env=gpu).stdout.split() == ["16", "32"]
+
+
+def test_the_v2_library_tells_rocprofiler_register_where_the_sdk_is():
+    """Or else that would load ROCm's own, or abort."""
+    variables = {"LD_PRELOAD": BUILD / "lib/librocprofiler64.so.2"}
+    named = execute("printenv", "ROCPROFILER_REGISTER_LIBRARY", env=variables).stdout.strip()
+    assert (BUILD / "lib/librocprofiler-sdk.so.1").samefile(named)
 
 
 def test_kernels_are_not_replayed(record, gpu):

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import wavetap
+from harness import read_csv, wavetap
 from simulated_amd import FOLDER, HIP_WORK, HSA_WORK, machine, with_tool
 
 
@@ -31,9 +31,12 @@ def test_each_kernels_first_launch_is_traced_and_decoded(record, tmp_path):
     (code,) = folder.glob("*_gfx942_code_object_id_1.out")
     assert code.read_bytes() == (FOLDER / "kernels-gfx942.hsaco").read_bytes()
     assert [launches(each, "31") for each in sorted(folder.glob("ui_output_*"))] == [["fill"], ["reverse"]]
+    for statistics in folder.glob("stats_*.csv"):
+        hits = [row["Instruction"].split()[0] for row in read_csv(statistics) if row["Hitcount"] != "0"]
+        assert hits == ["s_load_dwordx2"]
     assert (
-        trace.result.stderr.count("traced waves")
-        == wavetap("decode", trace.path).stdout.count("traced waves")
+        trace.result.stderr.count("traced waves: 3;")
+        == wavetap("decode", trace.path).stdout.count("traced waves: 3;")
         == 2
     )
     assert trace.calls("kernels") == {"fill": 3, "reverse": 3} and trace.report()["complete"]

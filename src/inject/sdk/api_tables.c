@@ -70,10 +70,10 @@ EXPORTED int rocprofiler_set_api_table(const char *name, uint64_t version, uint6
 {
     if (!name || !tables || !count)
         return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
-    sdk_start();
-    for_each_backend(backend) {
+    for_each_backend(backend) { /* each starts the tools, once it knows the runtime's devices */
         if (backend->accept_tables && backend->accept_tables(name, version, instance, tables, count))
             return 0;
     }
+    sdk_start();
     return ROCPROFILER_STATUS_ERROR_INVALID_ARGUMENT;
 }

@@ -24,8 +24,8 @@ static void put_first_in_list(const char *variable, const char *path)
 void runtimes_invite(void)
 {
     /* Each of these holds one library, so another profiler's stands. */
-    static const char *const variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH",
-                                            "HSA_TOOLS_LIB"};
+    static const char *const variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", "HSA_TOOLS_LIB",
+                                            "ROCPROFILER_REGISTER_LIBRARY"};
     const int program_errno = errno;
     Dl_info self;
     /* An absolute path, since the program may change its folder before a runtime starts. */

@@ -68,6 +68,8 @@ void sdk_runtime_started(int runtime, uint64_t version)
 {
     poller_start();
     pc_sampling_serve(false);
+    if (runtime == ROCPROFILER_RUNTIME_INITIALIZATION_HSA) /* HIP starts the tools before ROCr */
+        device_counting_poll();
     tools_finalize_first_at_exit();
     runtime_announce(runtime, version);
 }

@@ -78,7 +78,8 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
         CHECK(rocprofiler_configure_callback_dispatch_counting_service(context, on_launch, NULL, on_values,
                                                                        NULL));
     }
-    CHECK(rocprofiler_start_context(context));
+    assert(rocprofiler_start_context(context) ==
+           (getenv("ROCPROFILER_LIBRARY_CTOR") ? ROCPROFILER_STATUS_ERROR_HSA_NOT_LOADED : 0));
     return 0;
 }
 
