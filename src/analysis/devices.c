@@ -34,6 +34,13 @@ size_t devices_reach(struct devices *devices, const struct trace_process *proces
     return index;
 }
 
+ssize_t devices_find(const struct devices *devices, const struct trace_process *process,
+                     const struct trace_agent *agent)
+{
+    const struct identity identity = identify(process, &agent->info);
+    return intern_find(&devices->identities, &identity, sizeof identity);
+}
+
 void devices_change_memory(struct devices *devices, struct memory_change change)
 {
     if (!devices->memory_changes)

@@ -24,6 +24,10 @@ struct devices {
 size_t devices_reach(struct devices *devices, const struct trace_process *process,
                      const struct trace_agent *agent);
 
+/* The same, or -1 in place of adding it. */
+ssize_t devices_find(const struct devices *devices, const struct trace_process *process,
+                     const struct trace_agent *agent);
+
 /* `change.device` is such an index; `change.sequence` is filled in. */
 void devices_change_memory(struct devices *devices, struct memory_change change);
 

@@ -28,7 +28,7 @@ static uint64_t find_place(struct kernel_counters *all, const struct trace_symbo
     if (!*place) {
         struct counted_kernel *kernel = must(array_reach(&all->kernels, kernel_number));
         *must(array_push(&kernel->counters)) = (struct counter_summary){
-            intern_text(&all->counter_names, counter_number), .min = NAN, .max = NAN};
+            intern_text(&all->counter_names, counter_number), .min = NAN, .max = NAN, .margin = NAN};
         *place = kernel_number << 32 | kernel->counters.count;
     }
     return *place;
@@ -54,7 +54,18 @@ void kernel_counters_add(struct kernel_counters *all, const struct trace_process
     counter->max = counter->count && counter->max > value ? counter->max : value;
     counter->sum += value;
     counter->count++;
-    counter->spans_launches |= count->method != COUNT_EXACT;
+    counter->method = count->method == COUNT_EXACT ? counter->method : COUNTED_OVER_LAUNCHES;
+}
+
+void kernel_counters_put(struct kernel_counters *all, const char *kernel_name,
+                         const struct counter_summary *counter)
+{
+    struct counted_kernel *kernel =
+        must(array_reach(&all->kernels, number_of(&all->kernel_names, kernel_name)));
+    const size_t number = number_of(&all->counter_names, counter->name);
+    struct counter_summary *kept = must(array_push(&kernel->counters));
+    *kept = *counter;
+    kept->name = intern_text(&all->counter_names, number);
 }
 
 static const struct counter_summary *first_missing(const struct counted_kernel *kernel)
@@ -75,7 +86,7 @@ void kernel_counters_finish(const struct kernel_counters *all, struct gaps *gaps
             example = kernel;
         array_for_each(counter, &kernel->counters) {
             has_values |= counter->count > 0;
-            spans_launches |= counter->spans_launches;
+            spans_launches |= counter->method == COUNTED_OVER_LAUNCHES;
         }
     }
     if (example && has_values) {
@@ -121,5 +132,7 @@ double counter_mean(const struct counter_summary *counter)
 
 const char *counter_method(const struct counter_summary *counter)
 {
-    return !counter->count ? "missing" : counter->spans_launches ? "several launches" : "exact";
+    static const char *const names[] = {
+        "exact", "several launches", "sampled", "fitted", "too short to tell", "overlapped", "device shared"};
+    return counter->count || counter->method >= UNCOUNTED_AS_TOO_SHORT ? names[counter->method] : "missing";
 }

@@ -1,13 +1,27 @@
-/* Counter values gathered by kernel name, over all the processes of a trace. All zeros is an empty set. */
+/* Counter values gathered by the name of a kernel or a range, over all the processes of a trace. All zeros is
+ * an empty set. */
 #pragma once
 
 #include "analysis/gaps.h"
 
+/* From the surest to the least sure. */
+enum counted_by {
+    COUNTED_EXACTLY,
+    COUNTED_OVER_LAUNCHES,
+    COUNTED_BY_SAMPLES, /* mostly from those that lie wholly inside its launches */
+    COUNTED_BY_FIT,
+    UNCOUNTED_AS_TOO_SHORT,
+    UNCOUNTED_FOR_OVERLAP,
+    UNCOUNTED_ON_SHARED_DEVICE
+};
+
 struct counter_summary {
     const char *name;
-    uint64_t count;       /* 0 if it was asked for and never collected */
-    double sum, min, max; /* the last two are NaN with no values */
-    bool spans_launches;
+    uint64_t count;       /* 0 if it was asked for and there is no value */
+    double sum, min, max; /* the last two are NaN with no values, or if it was sampled */
+    double margin;        /* of a sampled mean; otherwise NaN */
+    enum counted_by method;
+    bool overlaps; /* other kernels ran while it was sampled */
 };
 
 struct counted_kernel {
@@ -27,7 +41,11 @@ struct kernel_counters {
 void kernel_counters_add(struct kernel_counters *all, const struct trace_process *process,
                          const struct count_record *count);
 
-/* Says which values are missing, and which span launches. */
+/* Adds a whole counter, and copies its name. */
+void kernel_counters_put(struct kernel_counters *all, const char *kernel_name,
+                         const struct counter_summary *counter);
+
+/* Says which counted values are missing, and which span launches. */
 void kernel_counters_finish(const struct kernel_counters *all, struct gaps *gaps);
 
 /* By demangled name; NULL if the kernel was not counted. Lasts until the next addition. */
@@ -38,5 +56,5 @@ void kernel_counters_free(struct kernel_counters *all);
 /* NaN with no values. */
 double counter_mean(const struct counter_summary *counter);
 
-/* "exact", "several launches" or "missing". */
+/* Such as "exact", "fitted", "too short to tell" or "missing". */
 const char *counter_method(const struct counter_summary *counter);

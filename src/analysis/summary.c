@@ -285,7 +285,7 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
             &(summary)->ranges, &(summary)->marks, &(summary)->scratch                       \
     }
 
-static void summary_finish(struct summary *summary)
+static int summary_finish(struct summary *summary, struct error *error)
 {
     struct tally *const tallies[] = TALLIES_OF(summary);
     for (size_t i = 0; i < COUNT_OF(tallies); i++) {
@@ -297,11 +297,16 @@ static void summary_finish(struct summary *summary)
     devices_finish(&summary->devices);
     hotspots_finish(&summary->hotspots);
     summary->has_records |= summary->hotspots.samples > 0;
+    kernel_counters_finish(&summary->counters, &summary->gaps);
+    if (attribute_samples(summary, error) < 0)
+        return -1;
     array_for_each(row, &summary->kernels.rows)
         row->counted = kernel_counters_find(&summary->counters, row->name);
-    kernel_counters_finish(&summary->counters, &summary->gaps);
+    array_for_each(row, &summary->ranges.rows)
+        row->counted = kernel_counters_find(&summary->range_counters, row->name);
     gaps_add_ranks(&summary->gaps, &summary->ranks);
     gaps_finish(&summary->gaps, summary->trace, summary->has_records);
+    return 0;
 }
 
 struct summary *summary_create(struct trace *trace, const struct scan_listener *listener, struct error *error)
@@ -328,8 +333,10 @@ struct summary *summary_create(struct trace *trace, const struct scan_listener *
             return NULL;
         }
     }
-    summary_finish(summary);
-    return summary;
+    if (summary_finish(summary, error) == 0)
+        return summary;
+    summary_free(summary);
+    return NULL;
 }
 
 void summary_free(struct summary *summary)
@@ -342,6 +349,7 @@ void summary_free(struct summary *summary)
     devices_free(&summary->devices);
     hotspots_free(&summary->hotspots);
     kernel_counters_free(&summary->counters);
+    kernel_counters_free(&summary->range_counters);
     gaps_free(&summary->gaps);
     ranks_free(&summary->ranks);
     free(summary);

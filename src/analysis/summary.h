@@ -6,6 +6,7 @@
 #include "analysis/hotspots.h"
 #include "analysis/kernel_counters.h"
 #include "analysis/ranks.h"
+#include "analysis/sampled/attribution.h"
 #include "analysis/tally.h"
 
 struct summary {
@@ -19,7 +20,8 @@ struct summary {
     bool has_records;
     struct interval span;    /* from the first record's start to the last one's end */
     struct interval pc_span; /* of the PC samples, which are part of `span` only if there is nothing else */
-    struct kernel_counters counters;
+    struct kernel_counters counters, range_counters;
+    struct sampling sampling;
     struct hotspots hotspots;
     struct devices devices;
     struct gaps gaps;

@@ -7,11 +7,11 @@
 struct tally_row {
     const char *name;
     struct statistics time;
-    uint64_t total_ns; /* time.total, less that of ranges inside one of the same name */
-    bool is_kept;      /* even if it counted nothing */
+    uint64_t total_ns;                    /* time.total, less that of ranges inside one of the same name */
+    bool is_kept;                         /* even if it counted nothing */
+    const struct counted_kernel *counted; /* NULL but for a kernel or a range with counters */
     union {
-        uint64_t bytes;                       /* of copies and allocations */
-        const struct counted_kernel *counted; /* NULL for a kernel without counters */
+        uint64_t bytes; /* of copies and allocations */
         struct {
             const char *domain;
             uint64_t role;

@@ -7,7 +7,7 @@
 
 #include <sys/wait.h>
 
-static void put_kernel_details(struct json_writer *json, const struct tally_row *row)
+static void put_counters(struct json_writer *json, const struct tally_row *row)
 {
     json_begin_object(json, "counters");
     for (size_t i = 0; row->counted && i < row->counted->counters.count; i++) {
@@ -15,6 +15,10 @@ static void put_kernel_details(struct json_writer *json, const struct tally_row 
         json_begin_object(json, counter->name);
         json_put_real(json, "mean", counter_mean(counter));
         json_put_string(json, "method", counter_method(counter));
+        if (counter->method >= COUNTED_BY_SAMPLES) {
+            json_put_real(json, "margin", counter->margin);
+            json_put_bool(json, "overlaps", counter->overlaps);
+        }
         json_put_unsigned(json, "values", counter->count);
         json_put_real(json, "min", counter->min);
         json_put_real(json, "max", counter->max);
@@ -48,6 +52,8 @@ static void put_range_details(struct json_writer *json, const struct tally_row *
     json_put_unsigned(json, "kernel_ns", row->range.kernel_ns);
     json_put_unsigned(json, "device_ns", row->range.kernel_ns + row->range.copy_ns);
     json_put_unsigned(json, "unfinished", row->range.unfinished);
+    if (row->counted)
+        put_counters(json, row);
 }
 
 static void put_durations(struct json_writer *json, const struct tally_row *row)
@@ -110,6 +116,18 @@ static void put_processes(struct json_writer *json, const struct trace *trace)
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+static void put_sampling(struct json_writer *json, const struct sampling *sampling)
+{
+    if (!sampling->readings)
+        return;
+    json_begin_object(json, "sampling");
+    json_put_unsigned(json, "samples", sampling->readings);
+    json_put_real(json, "clock_offset_ns", sampling->clock_offset_ns);
+    json_put_real(json, "clock_margin_ns", sampling->clock_margin_ns);
+    json_put_real(json, "clock_drift", sampling->clock_drift);
+    json_end_object(json);
 }
 
 static void put_devices(struct json_writer *json, const struct devices *devices)
@@ -199,7 +217,8 @@ void report_put_json(struct json_writer *json, const struct summary *summary,
     put_processes(json, summary->trace);
     job_put_json(json, &summary->ranks);
     put_devices(json, &summary->devices);
-    put_tally(json, "kernels", &summary->kernels, top, put_kernel_details);
+    put_tally(json, "kernels", &summary->kernels, top, put_counters);
+    put_sampling(json, &summary->sampling);
     hot_code_put_json(json, &summary->hotspots, options->hot_top ?: top);
     put_tally(json, "copies", &summary->copies, top, put_bytes);
     put_tally(json, "allocations", &summary->allocations, top, put_bytes);
