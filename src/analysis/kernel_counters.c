@@ -125,6 +125,14 @@ void kernel_counters_free(struct kernel_counters *all)
     map_free(&all->place_by_indexes);
 }
 
+const struct counter_summary *counted_find(const struct counted_kernel *counted, const char *name)
+{
+    for (size_t i = 0; counted && i < counted->counters.count; i++)
+        if (strcmp(counted->counters.items[i].name, name) == 0)
+            return &counted->counters.items[i];
+    return NULL;
+}
+
 double counter_mean(const struct counter_summary *counter)
 {
     return counter->count ? counter->sum / (double)counter->count : NAN;

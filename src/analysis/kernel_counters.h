@@ -53,6 +53,9 @@ const struct counted_kernel *kernel_counters_find(const struct kernel_counters *
 
 void kernel_counters_free(struct kernel_counters *all);
 
+/* NULL if it is absent, or `counted` is NULL. */
+const struct counter_summary *counted_find(const struct counted_kernel *counted, const char *name);
+
 /* NaN with no values. */
 double counter_mean(const struct counter_summary *counter);
 

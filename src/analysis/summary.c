@@ -1,6 +1,7 @@
 #include "analysis/summary.h"
 
 #include "analysis/demangle.h"
+#include "analysis/sample_curves.h"
 #include "analysis/scopes.h"
 #include "base/must.h"
 
@@ -285,6 +286,22 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
             &(summary)->ranges, &(summary)->marks, &(summary)->scratch                       \
     }
 
+static void visit_sample(void *summary, const struct sample_record *sample)
+{
+    ((struct summary *)summary)->has_records = true;
+    extend_span(summary, sample->start, sample->duration);
+}
+
+/* A run may have sampled a device and traced nothing. */
+static int span_samples(struct summary *summary, struct error *error)
+{
+    const struct trace_visitor visitor = {summary, .sample = visit_sample};
+    array_for_each(launcher, &summary->trace->launchers)
+        if (launcher_has_samples(launcher) && trace_scan(summary->trace, launcher, &visitor, error) < 0)
+            return -1;
+    return 0;
+}
+
 static int summary_finish(struct summary *summary, struct error *error)
 {
     struct tally *const tallies[] = TALLIES_OF(summary);
@@ -292,6 +309,8 @@ static int summary_finish(struct summary *summary, struct error *error)
         tally_finish(tallies[i]);
         summary->has_records |= tallies[i]->rows.count > 0;
     }
+    if (!summary->has_records && span_samples(summary, error) < 0)
+        return -1;
     if (summary->span.start > summary->span.end)
         summary->span = summary->pc_span;
     devices_finish(&summary->devices);

@@ -1,6 +1,7 @@
 #include "analysis/sampled/evidence.h"
 
 #include "analysis/demangle.h"
+#include "analysis/sample_curves.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/must.h"
@@ -129,7 +130,7 @@ static int scan_launchers(struct gathering *gathering, void (*visit)(void *, con
 {
     struct trace *trace = gathering->summary->trace;
     array_for_each(launcher, &trace->launchers) {
-        if (launcher->series.all.count <= 1)
+        if (!launcher_has_samples(launcher))
             continue;
         find_tracks(gathering, launcher, true);
         learn_layouts(gathering);

@@ -44,6 +44,9 @@ struct peaks device_peaks(const struct trace_agent *agent)
     for (size_t i = 0; i < PRECISION_COUNT; i++)
         peaks.flops[i] = if_known(architecture->flops[i] * agent->info.cu_count *
                                   agent->info.max_engine_clk_fcompute / 1000);
+    /* Each of NVIDIA's multiprocessors has four schedulers. AMD's issue several kinds at once. */
+    const double issued = strncmp(architecture->name, "sm_", 3) == 0 ? 4 : NAN;
+    peaks.instructions = if_known(issued * agent->info.cu_count * agent->info.max_engine_clk_fcompute / 1000);
     return peaks;
 }
 

@@ -8,6 +8,7 @@ enum precision { FP16, FP32, FP64, PRECISION_COUNT };
 /* At the highest clock, for each nanosecond; NaN where unknown. Matrix units are not included. */
 struct peaks {
     double bytes, flops[PRECISION_COUNT];
+    double instructions; /* of whole waves */
 };
 
 struct peaks device_peaks(const struct trace_agent *agent);

@@ -125,12 +125,17 @@ static int profiler_start(struct range_profiler *profiler, CUcontext context,
                           const struct counted_launch *launch, struct error *error)
 {
     context_enter(context);
-    api.synchronize(); /* so that the kernels before are traced to their end */
+    const bool was_sound =
+        api.synchronize() == CUDA_SUCCESS; /* so that the kernels before are traced to their end */
     cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     const bool started = (profiler->context || range_profiler_open(profiler, context, launch, error) == 0) &&
                          range_profiler_start(profiler, launch->run, error) == 0;
     if (!started)
         cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (!started && was_sound && api.synchronize() != CUDA_SUCCESS)
+        notice_loss(1,
+                    "CUPTI broke the program's CUDA context as it failed to start counting, so the program's "
+                    "later CUDA calls fail; run --pmc with the GPU to itself, or use --sample-counters");
     context_leave();
     return started ? 0 : -1;
 }

@@ -1,5 +1,6 @@
 #include "cli/export/export.h"
 
+#include "analysis/sample_curves.h"
 #include "base/must.h"
 #include "cli/export/cuts.h"
 #include "cli/export/job.h"
@@ -92,7 +93,7 @@ void export_show_progress(struct export_job *job, uint64_t pending)
 bool export_has_counter_samples(const struct trace *trace)
 {
     array_for_each(launcher, &trace->launchers)
-        if (launcher->series.all.count > 1)
+        if (launcher_has_samples(launcher))
             return true;
     return false;
 }

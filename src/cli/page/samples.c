@@ -1,77 +1,39 @@
 /* The counters that a launcher sampled, as curves under each device's name. */
+#include "analysis/sample_curves.h"
 #include "base/must.h"
 #include "cli/page/page.h"
 
-#include <math.h>
-
-struct counter_curve {
-    size_t number;
-    uint64_t end; /* of its last sample */
-};
-
-struct sample_scan {
+struct drawing {
     struct curves *curves;
-    const struct summary *summary;
     const struct trace_process *launcher;
-    struct intern names;                 /* "DEVICE COUNTER", as several series can hold one counter */
-    ARRAY(struct counter_curve) by_name; /* in their order */
-    size_t (*name_of)[SERIES_WIDTH];     /* by series, plus 1 once it is known */
+    bool names_launcher;
 };
 
-static size_t reach_name(struct sample_scan *scan, const struct trace_series *series, unsigned member)
+static uint64_t begin_curve(void *context, const struct trace_agent *agent, const char *counter,
+                            bool is_level)
 {
-    const struct trace_agent *agent = trace_agent(scan->launcher, series->record.agent);
-    char *name = must_format("%zu %s", agent->index, series->names[member]);
-    const ssize_t index = intern_add(&scan->names, name, strlen(name));
-    free(must(index < 0 ? NULL : name));
-    if ((size_t)index < scan->by_name.count)
-        return (size_t)index;
-
+    const struct drawing *drawing = context;
     char *label = agent_label(agent);
-    char *group = scan->summary->trace->launchers.count > 1
+    char *group = drawing->names_launcher
                       ? must_format("Counters of %s on %.60s, sampled by process %u", label,
-                                    scan->launcher->host, scan->launcher->pid)
+                                    drawing->launcher->host, drawing->launcher->pid)
                       : must_format("Counters of %s", label);
-    must(array_push(&scan->by_name))->number =
-        curves_create(scan->curves, group, series->names[member],
-                      series->record.levels >> member & 1 ? CURVE_OF_LEVEL : CURVE_OF_RATE);
+    const size_t number =
+        curves_create(drawing->curves, group, counter, is_level ? CURVE_OF_LEVEL : CURVE_OF_RATE);
     free(group);
     free(label);
-    return (size_t)index;
+    return number;
 }
 
-static void visit_sample(void *context, const struct sample_record *sample)
+static void put_value(void *context, uint64_t curve, uint64_t time, double value)
 {
-    struct sample_scan *scan = context;
-    const struct trace_series *series = trace_series(scan->launcher, sample->series);
-    const uint64_t end = interval_end(sample->start, sample->duration);
-    if (!sample->duration || end <= scan->summary->span.start || sample->start >= scan->summary->span.end)
-        return;
-    for (unsigned i = 0; i < series->count; i++) {
-        size_t *name = &scan->name_of[series->index][i];
-        *name = *name ?: 1 + reach_name(scan, series, i);
-        struct counter_curve *curve = &scan->by_name.items[*name - 1];
-        if (curve->end && curve->end < sample->start)
-            curves_add(scan->curves, curve->number, curve->end, NAN);
-        const double scale = series->record.levels >> i & 1 ? 1 : 1e9 / (double)sample->duration;
-        curves_add(scan->curves, curve->number, sample->start, scale * sample_value(sample, i));
-        curve->end = end;
-    }
+    curves_add(((const struct drawing *)context)->curves, curve, time, value);
 }
 
 int page_draw_samples(struct curves *curves, const struct summary *summary, struct trace_process *launcher,
                       struct error *error)
 {
-    if (launcher->series.all.count <= 1)
-        return 0;
-    struct sample_scan scan = {curves, summary, launcher,
-                               .name_of = must(calloc(launcher->series.all.count, sizeof *scan.name_of))};
-    const int status =
-        trace_scan(summary->trace, launcher, &(struct trace_visitor){&scan, .sample = visit_sample}, error);
-    array_for_each(curve, &scan.by_name)
-        curves_add(curves, curve->number, curve->end, NAN);
-    intern_free(&scan.names);
-    array_free(&scan.by_name);
-    free(scan.name_of);
-    return status;
+    struct drawing drawing = {curves, launcher, summary->trace->launchers.count > 1};
+    return sample_curves_draw(summary, launcher, &(struct curve_painter){&drawing, begin_curve, put_value},
+                              error);
 }

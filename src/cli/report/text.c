@@ -1,8 +1,8 @@
 /* Every table has its numbers first and its names last, so that a long name never pushes a number away. */
 #include "base/text.h"
-#include "analysis/short_names.h"
 #include "analysis/whole_job.h"
 #include "base/must.h"
+#include "cli/report/counters.h"
 #include "cli/report/hot_code.h"
 #include "cli/report/job.h"
 #include "cli/report/report.h"
@@ -16,27 +16,7 @@
 enum { BRIEF_WIDTH = 80, FULL_WIDTH = 120, WIDTH_FOR_SPREAD = 100 };
 
 /* The most rows in the brief form. */
-enum {
-    BRIEF_COUNTED = 4,
-    BRIEF_RUNS = 2,
-    BRIEF_KERNELS = 8,
-    BRIEF_CALLS = 3,
-    BRIEF_RANGES = 5,
-    BRIEF_PROCESS_GAPS = 6
-};
-
-struct page {
-    const struct summary *summary;
-    const struct report_options *options;
-    FILE *stream;
-    size_t width;
-    bool is_terminal, shows_spread;
-};
-
-static size_t page_rows(const struct page *page, size_t count, size_t brief_limit)
-{
-    return MIN(MIN(count, page->options->top), page->options->brief ? brief_limit : SIZE_MAX);
-}
+enum { BRIEF_RUNS = 2, BRIEF_CALLS = 3, BRIEF_RANGES = 5, BRIEF_PROCESS_GAPS = 6 };
 
 static void print_cut(const struct page *page, const char *prefix, const char *text)
 {
@@ -45,21 +25,6 @@ static void print_cut(const struct page *page, const char *prefix, const char *t
     char *shown = must(text_for_terminal(text, room, NULL));
     fprintf(page->stream, "%s%s\n", prefix, shown);
     free(shown);
-}
-
-static void print_heading(const struct page *page, const char *title)
-{
-    fprintf(page->stream, page->is_terminal ? "\n\033[1m%s\033[0m" : "\n%s", title);
-}
-
-/* Ends the heading's line, and prints and frees the table. */
-static void print_table(const struct page *page, struct table *table, size_t shown, size_t count)
-{
-    if (shown < count)
-        fprintf(page->stream, " (top %zu of %s)", shown, readable_count(count).text);
-    fputc('\n', page->stream);
-    table_print(table, page->stream, page->options->full_names ? SIZE_MAX : page->width);
-    table_free(table);
 }
 
 static void add_duration(struct table *table, double ns)
@@ -190,24 +155,6 @@ static void print_devices(const struct page *page)
     print_table(page, table, 0, 0);
 }
 
-static void shorten_names(const struct page *page, struct table *table, const struct tally *tally,
-                          size_t shown)
-{
-    /* Rows that are not shown still help to judge which words are telling. */
-    const size_t count = MIN(tally->rows.count, MAX(shown, 1000));
-    const char **names = must(calloc(count + 1, sizeof *names));
-    for (size_t i = 0; i < count; i++)
-        names[i] = tally->rows.items[i].name;
-    char **short_names = short_names_create(names, count, table_elastic_room(table, page->width));
-    for (size_t i = 0; i < count; i++) {
-        if (i < shown)
-            table_set_elastic(table, i, short_names[i]);
-        free(short_names[i]);
-    }
-    free(short_names);
-    free(names);
-}
-
 /* The table of kernels or of calls. */
 static struct table *timing_table(const struct page *page, const struct tally *tally, size_t shown)
 {
@@ -239,62 +186,11 @@ static void print_kernels(const struct page *page)
         return;
     const size_t shown = page_rows(page, kernels->rows.count, BRIEF_KERNELS);
     struct table *table = timing_table(page, kernels, shown);
-    if (!page->options->full_names)
-        shorten_names(page, table, kernels, shown);
+    shorten_names(page, table, kernels, shown);
     print_heading(page, "Kernels");
     fprintf(page->stream, ": %s in %s launch%s", readable_duration((double)kernels->all.total).text,
             readable_count(kernels->all.count).text, kernels->all.count == 1 ? "" : "es");
     print_table(page, table, shown, kernels->rows.count);
-}
-
-static void print_counters_of(const struct page *page, const struct counted_kernel *kernel)
-{
-    static const struct table_column narrow[] = {
-        {"Mean"}, {"Values"}, {"Method", TABLE_TEXT}, {"Counter", TABLE_ELASTIC}};
-    static const struct table_column wide[] = {
-        {"Mean"}, {"Min"}, {"Max"}, {"Values"}, {"Method", TABLE_TEXT}, {"Counter", TABLE_ELASTIC}};
-    struct table *table =
-        page->shows_spread ? table_create(wide, COUNT_OF(wide)) : table_create(narrow, COUNT_OF(narrow));
-    array_for_each(counter, &kernel->counters) {
-        table_add(table, readable_real(counter_mean(counter)).text);
-        if (page->shows_spread) {
-            table_add(table, readable_real(counter->min).text);
-            table_add(table, readable_real(counter->max).text);
-        }
-        add_count(table, counter->count);
-        table_add(table, counter_method(counter));
-        table_add(table, counter->name);
-    }
-    print_table(page, table, 0, 0);
-}
-
-static void print_counters(const struct page *page)
-{
-    ARRAY(const struct tally_row *) rows = {0};
-    ARRAY(const char *) names = {0};
-    array_for_each(row, &page->summary->kernels.rows) {
-        if (row->counted) {
-            *must(array_push(&rows)) = row;
-            *must(array_push(&names)) = row->name;
-        }
-    }
-    const size_t shown = page_rows(page, rows.count, BRIEF_COUNTED),
-                 room = MAX(page->width, 40) - strlen("Counters of ");
-    char **short_names = shown ? short_names_create(names.items, shown, room) : NULL;
-    for (size_t i = 0; i < shown; i++) {
-        char *name = must(
-            text_for_terminal(page->options->full_names ? names.items[i] : short_names[i], SIZE_MAX, NULL));
-        print_heading(page, "Counters");
-        fprintf(page->stream, " of %s", name);
-        print_counters_of(page, rows.items[i]->counted);
-        free(name);
-        free(short_names[i]);
-    }
-    if (shown < rows.count)
-        fprintf(page->stream, "and those of %zu more kernels\n", rows.count - shown);
-    free(short_names);
-    array_free(&rows);
-    array_free(&names);
 }
 
 static void print_copies(const struct page *page)
@@ -450,7 +346,7 @@ void report_print_text(const struct summary *summary, const struct report_option
     print_processes(&page);
     print_devices(&page);
     print_kernels(&page);
-    print_counters(&page);
+    counters_print(&page);
     hot_code_print(&summary->hotspots, options, page.width, stream);
     print_copies(&page);
     print_memory(&page);

@@ -222,7 +222,7 @@ static bool present_files(const struct run *run, const struct summary *summary, 
         remark("nothing is written to %s_*: its records are below --minimum-output-data", prefix);
         return true;
     }
-    const bool has_data = summary->has_records || export_has_counter_samples(summary->trace);
+    const bool has_data = summary->has_records;
     if ((has_data || !run->as_rocprofv3) && write_files(run, summary, prefix, &error) < 0)
         say("%s", error.text);
     return false;

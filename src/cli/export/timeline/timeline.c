@@ -256,5 +256,8 @@ int timeline_write(struct export_job *job, struct canvas *canvas, struct error *
     array_for_each(process, &job->summary->trace->processes)
         if (!process->unreadable && write_process(job, canvas, &domains, process, error) < 0)
             return -1;
+    array_for_each(launcher, &job->summary->trace->launchers)
+        if (timeline_write_samples(job->summary, launcher, canvas, error) < 0)
+            return -1;
     return 0;
 }

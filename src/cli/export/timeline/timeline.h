@@ -82,6 +82,9 @@ struct sorter *timeline_create_readings(void);
 void timeline_gather_count(void *context, const struct count_record *count);
 void timeline_write_counters(struct timeline *timeline);
 
+int timeline_write_samples(const struct summary *summary, struct trace_process *launcher,
+                           struct canvas *canvas, struct error *error);
+
 canvas_track timeline_device_track(struct timeline *timeline, size_t agent);
 canvas_name timeline_scope_name(struct timeline *timeline, size_t scope);
 void timeline_count_written(struct timeline *timeline);

@@ -66,6 +66,11 @@ static void judge_arithmetic(struct court *court, const struct accused *accused)
         verdict_advise(
             verdict,
             "It uses the device well. Only a narrower type, such as 8 bits, or less work will help.");
+    } else if (!(pace->arithmetic_share >= NEAR_PEAK)) {
+        verdict_cite(verdict, "It issues %s of the instructions that the device can.",
+                     SHARE(pace->issue_share, 1));
+        verdict_advise(verdict,
+                       "Only fewer instructions will help. --pc-sampling shows the lines that they are in.");
     } else {
         verdict_cite(verdict, "It reaches %.3g TFLOP/s, %s of the device's peak for %d-bit numbers.",
                      pace->flops / pace->ns / 1000, SHARE(pace->arithmetic_share, 1), bits[pace->precision]);
@@ -169,8 +174,7 @@ static const char *advice_on_longest(const struct court *court, const struct acc
         return "Start with the lines and instructions that have most of the PC samples.";
     if (isnan(accused->pace.bytes) &&
         accused->kernel->main_shape->agent->info.type == ROCPROFILER_AGENT_TYPE_GPU)
-        return "To learn what bounds each, run again with --pmc dram_read_bytes dram_write_bytes flops_fp32 "
-               "matrix_busy occupancy.";
+        return "To learn what bounds each, run again with --sample-counters.";
     return "To find its slowest lines, run again with --pc-sampling.";
 }
 
@@ -228,7 +232,8 @@ void kernels_judge(struct court *court)
             exchanges.longest = exchanges.longest.end ? exchanges.longest : accused.kernel->judged.longest;
             continue;
         }
-        const double arithmetic = fmax(accused.pace.arithmetic_share, accused.pace.matrix_share);
+        const double arithmetic =
+            fmax(fmax(accused.pace.arithmetic_share, accused.pace.matrix_share), accused.pace.issue_share);
         const double nearest_peak = fmax(accused.pace.memory_share, arithmetic);
         const size_t before = court->verdicts->all.count;
         if (nearest_peak >= NEAR_PEAK)

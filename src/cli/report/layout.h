@@ -1,0 +1,26 @@
+/* What the sections of the text report have in common. */
+#pragma once
+
+#include "cli/report/report.h"
+#include "cli/table.h"
+
+enum { BRIEF_KERNELS = 8 };
+
+struct page {
+    const struct summary *summary;
+    const struct report_options *options;
+    FILE *stream;
+    size_t width;
+    bool is_terminal, shows_spread;
+};
+
+/* How many of `count` rows to show. */
+size_t page_rows(const struct page *page, size_t count, size_t brief_limit);
+
+void print_heading(const struct page *page, const char *title);
+
+/* Ends the heading's line, and prints and frees the table. */
+void print_table(const struct page *page, struct table *table, size_t shown, size_t count);
+
+/* Fits the names to the room left in a table that has the tally's first rows. */
+void shorten_names(const struct page *page, struct table *table, const struct tally *tally, size_t shown);
