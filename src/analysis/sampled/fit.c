@@ -12,13 +12,13 @@ static const double least_noise[NOISE_SOURCE_COUNT] = {300, 0.002, 20};
 static const double LEAST_SHARE_OF_PEAK = 0.01, OUTLIER_DEVIATIONS = 6, UNEVENNESS = 0.7;
 
 /* Ranks that share a sampler each have its readings. */
-static void take_amounts(struct fit *fit, size_t counter)
+static void take_amounts(struct fit *fit)
 {
     size_t index = 0;
     array_for_each(track, &fit->evidence->tracks) {
         double taken_until = -INFINITY;
         array_for_each(reading, &track->readings) {
-            const double amount = reading_amount(fit->evidence, reading, counter);
+            const double amount = reading_amount(fit->evidence, reading, fit->counter);
             const bool is_taken =
                 !isnan(amount) && reading->start >= taken_until && reading->end > reading->start;
             taken_until = is_taken ? reading->end : taken_until;
@@ -37,11 +37,12 @@ void fit_begin(struct fit *fit, const struct evidence *evidence, const struct te
     *fit = (struct fit){evidence,
                         terms,
                         equations,
+                        counter,
                         must(calloc(count, sizeof(double))),
                         must(calloc(count, sizeof(double))),
                         must(calloc(count, sizeof(double))),
                         .of_terms = must(calloc(terms->all.count + 1, sizeof *fit->of_terms))};
-    take_amounts(fit, counter);
+    take_amounts(fit);
     for (size_t i = 0; i < terms->all.count; i++)
         fit->of_terms[i].rate = fit->peak / 2;
 }

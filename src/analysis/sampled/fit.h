@@ -17,6 +17,7 @@ struct fit {
     const struct evidence *evidence;
     const struct terms *terms;
     const struct equations *equations;
+    size_t counter;
 
     double *amounts, *weights, *residuals; /* for each equation; the weight is 0 if it is of no use */
     double *unknowns;
