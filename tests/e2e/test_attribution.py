@@ -104,7 +104,9 @@ def test_a_clocks_offset_and_drift_are_found(tmp_path, offset, drift):
         [(skewed(r["Start_Timestamp"]), skewed(r["End_Timestamp"]), float(r["Counter_Value"])) for r in rows],
     )
     report = made.write(tmp_path).report()
-    assert report["sampling"]["clock_offset_ns"] == pytest.approx(offset, abs=US)
+    assert report["sampling"]["clock_offset_ns"] == pytest.approx(
+        offset + real.report()["sampling"]["clock_offset_ns"], abs=US / 2
+    )
     assert report["sampling"]["clock_drift"] == pytest.approx(drift, abs=US / (middle - min(times)[0]))
     assert counters(report)["void reads<64, 0>"][READS]["mean"] == pytest.approx(64 << 20, rel=0.04)
 

@@ -14,6 +14,8 @@ static const double LEAST_DEVIATION_NS = 350, MOST_DEVIATION_NS = 2000;
 
 /* --- The offset that all clocks share. Uneven paces can mimic most of it, so it is found by trial. --- */
 
+static const double UNEVENNESS_ON_TRIAL = 0.1;
+
 static double misfit_at(const struct clock_fit *clocks, const struct fit *model, struct equations *equations,
                         double more_ns)
 {
@@ -21,9 +23,10 @@ static double misfit_at(const struct clock_fit *clocks, const struct fit *model,
     double sum = 0;
     equations_write(equations, model->evidence, model->terms, clocks->shifts, more_ns);
     fit_begin(&fit, model->evidence, model->terms, equations, model->counter);
+    fit.unevenness = UNEVENNESS_ON_TRIAL;
     fit_improve(&fit);
     for (size_t i = 0; i < equations->all.count; i++)
-        sum += equations->all.items[i].has_overlap ? 0 : fabs(fit.residuals[i]);
+        sum += equations->all.items[i].has_overlap ? 0 : fit.residuals[i] * fit.residuals[i];
     fit_free(&fit);
     return sum;
 }
@@ -115,8 +118,21 @@ static void follow_slopes(struct clock_fit *clocks, struct fit *fit, struct equa
     free(slopes);
 }
 
+static bool mostly_overlap(const struct equations *equations)
+{
+    size_t busy = 0, overlapping = 0;
+    array_for_each(equation, &equations->all) {
+        busy += equation->presence_count > 0;
+        overlapping += equation->has_overlap;
+    }
+    return 2 * overlapping > busy;
+}
+
 void clock_fit_find(struct clock_fit *clocks, struct fit *fit, struct equations *equations)
 {
+    clocks->deviation = MOST_DEVIATION_NS;
+    if (mostly_overlap(equations))
+        return;
     fit_improve(fit);
     try_offsets(clocks, fit, equations, GRID_NS, GRID_STEPS,
                 CLEAR_GAIN * misfit_at(clocks, fit, equations, 0));

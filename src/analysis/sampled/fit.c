@@ -42,6 +42,7 @@ void fit_begin(struct fit *fit, const struct evidence *evidence, const struct te
                         must(calloc(count, sizeof(double))),
                         must(calloc(count, sizeof(double))),
                         .of_terms = must(calloc(terms->all.count + 1, sizeof *fit->of_terms))};
+    fit->unevenness = UNEVENNESS;
     take_amounts(fit);
     for (size_t i = 0; i < terms->all.count; i++)
         fit->of_terms[i].rate = fit->peak / 2;
@@ -136,7 +137,7 @@ static void add_beliefs(struct fit *fit, const struct term *term, double rate)
     expect_zero(fit, term->column, 2 * fit->peak * length);
     if (term->is_varied)
         expect_zero(fit, term->column + 1, rate * length);
-    const double unevenness = UNEVENNESS * sqrt(rate * fmax(fit->peak - rate, fit->peak / 10)) * length;
+    const double unevenness = fit->unevenness * sqrt(rate * fmax(fit->peak - rate, fit->peak / 10)) * length;
     for (unsigned i = 0; term->knot_count && i <= term->knot_count; i++) {
         const struct factor ends[] = {{term->knot_column + i - 1, -1}, {term->knot_column + i, 1}};
         least_squares_add(&fit->system, ends + !i, (i > 0) + (i < term->knot_count),

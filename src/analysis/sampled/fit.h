@@ -23,6 +23,8 @@ struct fit {
     double *unknowns;
     struct term_fit *of_terms;
     double peak; /* the highest rate; 0 if nothing was counted */
+    double
+        unevenness; /* how far a pace is believed to vary within a launch, as a share of how far it could */
     struct least_squares system;
 };
 
