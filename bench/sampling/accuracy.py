@@ -21,7 +21,7 @@ class Kernel:
     calls: int
     microseconds: float
     truth: float
-    mean: float | None  # None if it was too short to tell
+    mean: float | None  # None if the samples could not tell
     margin: float | None
 
     @property
@@ -46,7 +46,7 @@ def csv_rows(wavetap: Path, trace: Path, table: str) -> list[dict[str, str]]:
 
 
 def true_means(wavetap: Path, sampled: Path, counter: str) -> dict[str, float]:
-    """The exact run is shorter, so its first launches are left out, and its shapes are weighted as the other's."""
+    """The exact run is shorter, so its first launches are left out and its shapes weighted anew."""
     exact = sampled.with_name(sampled.name.split("-")[0] + "-exact.wavetap")
     by_shape = defaultdict(list)
     for row in csv_rows(wavetap, exact, "counter_collection"):
@@ -83,18 +83,18 @@ def median_margin(kernels: list[Kernel]) -> float:
 
 def show(title: str, kernels: list[Kernel], lists_kernels: bool) -> None:
     sizeable, told = [k for k in kernels if k.is_sizeable], [k for k in kernels if k.mean is not None]
+    error = statistics.median(k.error for k in sizeable)
     print(
         f"{title:15}within 10%: {sum(k.error <= 0.1 for k in sizeable)} of {len(sizeable)}; "
-        f"median error {statistics.median(k.error for k in sizeable):.2%}, margin {median_margin(kernels):.1%}; "
+        f"median error {error:.2%}, margin {median_margin(kernels):.1%}; "
         f"truth inside the margin: {sum(k.is_covered for k in told)} of {len(told)}; "
-        f"too short: {len(kernels) - len(told)}"
+        f"no value: {len(kernels) - len(told)}"
     )
     for k in kernels if lists_kernels else []:
-        found = "too short" if k.mean is None else f"{k.mean / 1e6:8.2f} +- {(k.margin or 0) / 1e6:5.2f}"
+        found = "no value" if k.mean is None else f"{k.mean / 1e6:8.2f} +- {(k.margin or 0) / 1e6:5.2f}"
         mark = " " if k.is_covered or k.mean is None else "!"
-        print(
-            f"  {k.calls:5} x {k.microseconds:6.1f} us  {k.truth / 1e6:8.2f} M  {found:17} {mark} {k.name[:70]}"
-        )
+        launches = f"{k.calls:5} x {k.microseconds:6.1f} us"
+        print(f"  {launches}  {k.truth / 1e6:8.2f} M  {found:17} {mark} {k.name[:70]}")
 
 
 def main() -> None:
