@@ -188,7 +188,5 @@ def links(page):
 @each_page
 def test_the_links_hold(page):
     for path, anchor in links(page):
-        if path.name in ("performance.md", "sampling.md") and not path.exists():
-            continue
         assert path.exists(), path
         assert not anchor or anchor in anchors(path), path
