@@ -202,7 +202,7 @@ def test_waits_for_tiny_copies_get_one_verdict(tmp_path):
     assert list(verdicts(Model().steps(reading_items).write(tmp_path))) == ["tiny_copies"]
 
 
-@pytest.mark.parametrize(("kind", "advice"), [("f32f32", "torch.autocast"), ("tf32f32", "--pmc")])
+@pytest.mark.parametrize(("kind", "advice"), [("f32f32", "torch.autocast"), ("tf32f32", "--sample-counters")])
 def test_a_product_without_the_matrix_units_is_known_by_name(tmp_path, kind, advice):
     model = Model().steps(one_kernel(f"sm90_xmma_gemm_f32f32_{kind}_f32_tn"))
     model.kernel("at::native::fill", US)
