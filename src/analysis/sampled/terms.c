@@ -55,7 +55,7 @@ static key_list place_keys(const struct evidence *evidence)
     array_for_each(track, &evidence->tracks) {
         array_for_each(launch, &track->launches)
             *must(array_push(&keys)) = launch->shape;
-        for (int i = 0; track->launches.count && i < NEIGHBOURS_EACH_SIDE; i++)
+        for (int i = 0; keys.count && i < NEIGHBOURS_EACH_SIDE; i++)
             widen_keys(track, keys.items + keys.count - track->launches.count);
     }
     return keys;
@@ -80,8 +80,8 @@ static void choose_longest(struct candidate *candidates, size_t count, enum like
         if (likeness != BY_PLACE || candidate->launches >= FEWEST_LAUNCHES_OF_PLACE)
             *must(array_push(&ranked)) = candidate;
     array_sort(&ranked, compare_longest_first);
-    for (size_t i = 0; i < MIN(ranked.count, most_terms[likeness]); i++)
-        ranked.items[i]->is_chosen = true;
+    array_for_each(candidate, &ranked)
+        (*candidate)->is_chosen = (size_t)(candidate - ranked.items) < most_terms[likeness];
     array_free(&ranked);
 }
 
@@ -168,7 +168,7 @@ struct terms terms_create(struct evidence *evidence)
         group_the_rest(&terms, evidence, likeness, places.items);
     array_free(&places);
     for_each_launch(launch, evidence) {
-        struct term *term = &terms.all.items[launch->term];
+        struct term *term = must(array_reach(&terms.all, launch->term));
         const double length = launch->end - launch->start;
         term->launches++;
         term->ns += length;

@@ -3,11 +3,6 @@
 #include "analysis/short_names.h"
 #include "base/must.h"
 
-size_t page_rows(const struct page *page, size_t count, size_t brief_limit)
-{
-    return MIN(MIN(count, page->options->top), page->options->brief ? brief_limit : SIZE_MAX);
-}
-
 void print_heading(const struct page *page, const char *title)
 {
     fprintf(page->stream, page->is_terminal ? "\n\033[1m%s\033[0m" : "\n%s", title);

@@ -15,7 +15,10 @@ struct page {
 };
 
 /* How many of `count` rows to show. */
-size_t page_rows(const struct page *page, size_t count, size_t brief_limit);
+static inline size_t page_rows(const struct page *page, size_t count, size_t brief_limit)
+{
+    return MIN(MIN(count, page->options->top), page->options->brief ? brief_limit : SIZE_MAX);
+}
 
 void print_heading(const struct page *page, const char *title);
 
