@@ -1,6 +1,8 @@
 #include "counters/yaml_document.h"
 
-#include <dlfcn.h>
+#include "base/library.h"
+#include "base/macros.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/param.h>
@@ -26,11 +28,16 @@ struct reader {
 
 static void open_libyaml(void)
 {
-    void *library = dlopen("libyaml-0.so.2", RTLD_NOW | RTLD_LOCAL);
-#define BIND(name) (yaml.name = (__typeof__(yaml.name))dlsym(library, "yaml_" #name))
-    yaml.is_open = library && BIND(parser_initialize) && BIND(parser_set_input) && BIND(parser_load) &&
-                   BIND(parser_delete) && BIND(document_delete);
-    dlerror(); /* the program must not find our failures there */
+#define FUNCTION(name)            \
+    {                             \
+        "yaml_" #name, &yaml.name \
+    }
+    const struct library_function functions[] = {FUNCTION(parser_initialize), FUNCTION(parser_set_input),
+                                                 FUNCTION(parser_load), FUNCTION(parser_delete),
+                                                 FUNCTION(document_delete)};
+    struct error ignored;
+    void *library = library_open((const char *const[]){"libyaml-0.so.2", NULL}, &ignored);
+    yaml.is_open = library && library_bind(library, functions, COUNT_OF(functions), &ignored) == 0;
 }
 
 static int read_piece(void *data, unsigned char *buffer, size_t capacity, size_t *size)

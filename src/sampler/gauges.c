@@ -1,7 +1,7 @@
 #include "sampler/gauges.h"
 
-#include "backends/library.h"
 #include "base/file.h"
+#include "base/library.h"
 #include "base/must.h"
 
 #include <ctype.h>

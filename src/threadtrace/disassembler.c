@@ -1,6 +1,6 @@
 #include "threadtrace/disassembler.h"
 
-#include "backends/library.h"
+#include "base/library.h"
 
 #include <pthread.h>
 #include <stdbool.h>

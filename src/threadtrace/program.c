@@ -2,6 +2,17 @@
 
 #include <string.h>
 
+static void routine_free(struct att_routine *routine)
+{
+    array_for_each(line, &routine->lines) {
+        free(line->text);
+        free(line->source);
+    }
+    array_free(&routine->lines);
+    free(routine->name);
+    free(routine);
+}
+
 struct att_routine *att_code_object_add_routine(struct att_code_object *object, const char *name,
                                                 uint64_t address, uint64_t size)
 {
@@ -11,7 +22,7 @@ struct att_routine *att_code_object_add_routine(struct att_code_object *object, 
     *routine = (struct att_routine){object->id, address, size, name ? strdup(name) : NULL};
     struct att_routine **place = name && !routine->name ? NULL : array_push(&object->routines);
     if (!place) {
-        att_routine_free(routine);
+        routine_free(routine);
         return NULL;
     }
     return *place = routine;
@@ -28,23 +39,12 @@ struct att_line *att_routine_add_line(struct att_routine *routine, uint64_t addr
     return line;
 }
 
-void att_routine_free(struct att_routine *routine)
-{
-    array_for_each(line, &routine->lines) {
-        free(line->text);
-        free(line->source);
-    }
-    array_free(&routine->lines);
-    free(routine->name);
-    free(routine);
-}
-
 void att_code_object_free(struct att_code_object *object)
 {
     if (object->close)
         object->close(object);
     array_for_each(routine, &object->routines)
-        att_routine_free(*routine);
+        routine_free(*routine);
     array_free(&object->routines);
     free(object);
 }
@@ -79,7 +79,7 @@ void att_program_free(struct att_program *program)
     array_free(&program->objects);
 }
 
-struct att_code_object *att_program_object(const struct att_program *program, uint64_t id)
+static struct att_code_object *find_object(const struct att_program *program, uint64_t id)
 {
     array_for_each(object, &program->objects)
         if ((*object)->id == id)
@@ -106,7 +106,7 @@ static int compare_with_routine(const void *key, const void *item)
 
 struct att_routine *att_program_routine(const struct att_program *program, struct att_address address)
 {
-    const struct att_code_object *object = att_program_object(program, address.code_object);
+    const struct att_code_object *object = find_object(program, address.code_object);
     if (!object || !object->routines.count)
         return NULL;
     struct att_routine **found = bsearch(&address.offset, object->routines.items, object->routines.count,
@@ -157,7 +157,7 @@ const struct att_line *att_program_line(struct att_program *program, struct att_
         return NULL;
     pthread_mutex_lock(&program->lock);
     if (!routine->prepared)
-        routine_prepare(routine, att_program_object(program, address.code_object), generation);
+        routine_prepare(routine, find_object(program, address.code_object), generation);
     pthread_mutex_unlock(&program->lock);
     return routine_line(routine, address.offset);
 }

@@ -80,7 +80,6 @@ struct att_program {
 struct att_routine *att_code_object_add_routine(struct att_code_object *object, const char *name,
                                                 uint64_t address, uint64_t size);
 struct att_line *att_routine_add_line(struct att_routine *routine, uint64_t address, const char *text);
-void att_routine_free(struct att_routine *routine);
 void att_code_object_free(struct att_code_object *object);
 
 /* Takes the object, in place of any with its id. False if memory ran out; the object is then freed. */
@@ -91,7 +90,6 @@ bool att_program_remove(struct att_program *program, uint64_t id);
 void att_program_free(struct att_program *program);
 
 /* Each gives NULL if there is none. */
-struct att_code_object *att_program_object(const struct att_program *program, uint64_t id);
 struct att_routine *att_program_routine(const struct att_program *program, struct att_address address);
 const struct att_line *att_program_line(struct att_program *program, struct att_address address,
                                         int generation);

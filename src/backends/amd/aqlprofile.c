@@ -2,8 +2,8 @@
 
 #include "backends/amd/rocm_library.h"
 #include "backends/amd/thread_slot.h"
-#include "backends/library.h"
 #include "base/hash.h"
+#include "base/library.h"
 
 #include <pthread.h>
 #include <signal.h>

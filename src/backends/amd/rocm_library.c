@@ -1,6 +1,6 @@
 #include "backends/amd/rocm_library.h"
 
-#include "backends/library.h"
+#include "base/library.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "backends/cuda/cuda_agents.h"
 
 #include "backends/cuda/cuda_chips.h"
-#include "backends/library.h"
+#include "base/library.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "backends/cuda/cuda_devices.h"
 
-#include "backends/library.h"
+#include "base/library.h"
 
 #include <dlfcn.h>
 

@@ -1,7 +1,7 @@
 #include "backends/cuda/cupti_api.h"
 
 #include "backends/cuda/cupti_library.h"
-#include "backends/library.h"
+#include "base/library.h"
 
 struct cupti_functions cupti;
 struct cuda_functions cuda;

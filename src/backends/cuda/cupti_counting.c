@@ -3,8 +3,8 @@
 #include "backends/agents.h"
 #include "backends/cuda/cupti_api.h"
 #include "backends/cuda/cupti_ranges.h"
-#include "backends/library.h"
 #include "base/clock.h"
+#include "base/library.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

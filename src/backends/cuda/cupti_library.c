@@ -1,6 +1,6 @@
 #include "backends/cuda/cupti_library.h"
 
-#include "backends/library.h"
+#include "base/library.h"
 
 #include <dlfcn.h>
 #include <limits.h>

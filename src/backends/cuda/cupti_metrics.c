@@ -1,7 +1,7 @@
 #include "backends/cuda/cupti_metrics.h"
 
 #include "backends/cuda/cupti_library.h"
-#include "backends/library.h"
+#include "base/library.h"
 
 struct cupti_profiling cupti_profiling;
 
@@ -62,7 +62,7 @@ int cupti_host_create(const char *chip, CUpti_ProfilerType type, CUpti_Profiler_
     return 0;
 }
 
-void cupti_host_free(CUpti_Profiler_Host_Object *host)
+static void cupti_host_free(CUpti_Profiler_Host_Object *host)
 {
     CUPTI_PARAMS(Profiler_Host_Deinitialize, params, .pHostObject = host);
     if (host)

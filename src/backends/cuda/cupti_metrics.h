@@ -47,7 +47,6 @@ int cupti_explain(CUptiResult result, const char *function, struct error *error)
 
 int cupti_host_create(const char *chip, CUpti_ProfilerType type, CUpti_Profiler_Host_Object **host,
                       struct error *error);
-void cupti_host_free(CUpti_Profiler_Host_Object *host);
 
 /* All zeros is an empty one. Each input has one instance, so names[i] belongs to raw[i]. */
 struct metric_set {

@@ -5,9 +5,9 @@
 #include "backends/cuda/cupti_metrics.h"
 #include "backends/cuda/cupti_places.h"
 #include "backends/cuda/cupti_thread.h"
-#include "backends/library.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/library.h"
 
 #include <cupti_pcsampling.h>
 

@@ -2,8 +2,8 @@
 #include "backends/agents.h"
 #include "backends/cuda/cuda_devices.h"
 #include "backends/cuda/cupti_metrics.h"
-#include "backends/library.h"
 #include "base/clock.h"
+#include "base/library.h"
 
 #include <sys/param.h>
 

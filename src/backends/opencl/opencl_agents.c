@@ -1,7 +1,7 @@
 #include "backends/opencl/opencl_agents.h"
 
-#include "backends/library.h"
 #include "backends/opencl/opencl.h"
+#include "base/library.h"
 
 /* NVIDIA's driver answers these, but Khronos's headers do not list them. */
 enum { PCI_BUS_ID_NVIDIA = 0x4008, PCI_SLOT_ID_NVIDIA = 0x4009, PCI_DOMAIN_ID_NVIDIA = 0x400a };

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/must.h"
-#include "inject/recorder/settings.h"
 #include "trace/log_file.h"
 #include "trace/pack.h"
+#include "trace/recorder_settings.h"
 
 #include <errno.h>
 #include <fcntl.h>

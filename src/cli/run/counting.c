@@ -7,8 +7,8 @@
 #include "cli/run/selection_options.h"
 #include "cli/run/thread_tracing.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
 #include "trace/reader.h"
+#include "trace/recorder_settings.h"
 
 #include <wavetap/counters.h>
 

@@ -5,8 +5,8 @@
 #include "cli/live/job.h"
 #include "cli/quantity.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
 #include "trace/pack.h"
+#include "trace/recorder_settings.h"
 #include "trace/trim.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/must.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <ctype.h>
 #include <inttypes.h>

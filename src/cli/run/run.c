@@ -7,9 +7,9 @@
 #include "cli/run/open_mpi.h"
 #include "cli/run/program.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
 #include "trace/pack.h"
 #include "trace/reader.h"
+#include "trace/recorder_settings.h"
 
 #include <unistd.h>
 

@@ -7,8 +7,8 @@
 #include "base/must.h"
 #include "cli/counter_names.h"
 #include "cli/run/counting.h"
-#include "inject/recorder/settings.h"
 #include "sampler/client.h"
+#include "trace/recorder_settings.h"
 
 #include <math.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 
 #include "base/must.h"
 #include "cli/run/patterns.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <ctype.h>
 #include <errno.h>

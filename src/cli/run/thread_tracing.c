@@ -9,7 +9,7 @@
 #include "cli/decode/capture.h"
 #include "cli/decode/decode.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "backends/agents.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 enum {
     DEVICE_AND_MARKERS =

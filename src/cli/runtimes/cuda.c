@@ -1,6 +1,6 @@
 #include "backends/cuda/cupti_library.h"
-#include "backends/library.h"
 #include "base/file.h"
+#include "base/library.h"
 #include "cli/runtime.h"
 
 #include <dlfcn.h>

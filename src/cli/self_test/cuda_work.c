@@ -1,4 +1,4 @@
-#include "backends/library.h"
+#include "base/library.h"
 #include "cli/self_test/known_work.h"
 
 #include <string.h>

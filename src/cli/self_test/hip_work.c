@@ -1,6 +1,6 @@
 /* HIP fills memory with a kernel of its own, which spares the self-test a compiler. */
 #include "backends/amd/rocm_library.h"
-#include "backends/library.h"
+#include "base/library.h"
 #include "cli/self_test/known_work.h"
 
 enum { TO_DEVICE = 1, TO_HOST };

@@ -1,5 +1,5 @@
-#include "backends/library.h"
 #include "backends/opencl/opencl.h"
+#include "base/library.h"
 #include "cli/self_test/known_work.h"
 
 #include <string.h>

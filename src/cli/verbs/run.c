@@ -17,7 +17,7 @@
 #include "cli/run/thread_tracing.h"
 #include "cli/run/tracing_options.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 #include "analysis/work.h"
-#include "backends/library.h"
 #include "base/clock.h"
+#include "base/library.h"
 #include "base/must.h"
 #include "cli/counter_names.h"
 #include "cli/prometheus.h"

@@ -4,7 +4,7 @@
  * or stack slot. So arguments are passed on as words, and one build serves them all without their headers. */
 #include "base/macros.h"
 #include "base/rank.h"
-#include "inject/nccl/definitions.h"
+#include "inject/next_definition.h"
 
 #include <rocprofiler-sdk-roctx/roctx.h>
 
@@ -32,22 +32,22 @@ static bool spans_the_job(const void *caller, word communicator)
     static _Atomic uint32_t job_size;
     if (!job_size)
         job_size = rank_find().count ?: UINT32_MAX;
-    int (*const get_size)(word, int *) = definition_for(caller, "PMPI_Comm_size");
+    int (*const get_size)(word, int *) = next_definition(caller, "PMPI_Comm_size");
     int size;
     return get_size && get_size(communicator, &size) == 0 && (uint32_t)size == job_size;
 }
 
-#define WRAP_AS(name, count, range_name)                                        \
-    EXPORTED int name(WORDS_##count(word))                                      \
-    {                                                                           \
-        const void *const caller = __builtin_return_address(0);                 \
-        int (*const real)(WORDS_##count(word)) = definition_for(caller, #name); \
-        if (!real)                                                              \
-            return MPI_ERROR;                                                   \
-        roctxRangePushA(range_name);                                            \
-        const int status = real(WORDS_##count());                               \
-        roctxRangePop();                                                        \
-        return status;                                                          \
+#define WRAP_AS(name, count, range_name)                                         \
+    EXPORTED int name(WORDS_##count(word))                                       \
+    {                                                                            \
+        const void *const caller = __builtin_return_address(0);                  \
+        int (*const real)(WORDS_##count(word)) = next_definition(caller, #name); \
+        if (!real)                                                               \
+            return MPI_ERROR;                                                    \
+        roctxRangePushA(range_name);                                             \
+        const int status = real(WORDS_##count());                                \
+        roctxRangePop();                                                         \
+        return status;                                                           \
     }
 
 #define WRAP(name, count) WRAP_AS(name, count, #name)

@@ -5,7 +5,7 @@
  */
 #include "backends/call_lists.h"
 #include "base/clock.h"
-#include "inject/nccl/definitions.h"
+#include "inject/next_definition.h"
 #include "rccl_call_lists.h"
 
 #include <dlfcn.h>
@@ -57,7 +57,7 @@ static void register_table(const void *caller)
         registrar = gettid();
         /* NCCL's version has the form of ours from 2.9 on. */
         int version = 0;
-        int32_t (*const get_version)(int *) = definition_for(caller, "ncclGetVersion");
+        int32_t (*const get_version)(int *) = next_definition(caller, "ncclGetVersion");
         if (get_version && !registers_itself(get_version) && get_version(&version) == 0)
             rocprofiler_set_api_table("rccl", (uint64_t)version, 0, (void *[]){&table}, 1);
         state = DONE;
@@ -73,17 +73,18 @@ static void register_table(const void *caller)
 
 #define REFUSAL(type) _Generic((type)0, int32_t : NCCL_SYSTEM_ERROR, default : "NCCL is not loaded")
 
-#define EXPORT_AS(symbol, name, type, parameters, names)                                                     \
-    EXPORTED type symbol parameters                                                                          \
-    {                                                                                                        \
-        void *const outer = destination, *const real = definition_for(__builtin_return_address(0), #symbol); \
-        if (!real)                                                                                           \
-            return REFUSAL(type);                                                                            \
-        register_table(__builtin_return_address(0));                                                         \
-        destination = real;                                                                                  \
-        type outcome = table.name names;                                                                     \
-        destination = outer;                                                                                 \
-        return outcome;                                                                                      \
+#define EXPORT_AS(symbol, name, type, parameters, names)                                            \
+    EXPORTED type symbol parameters                                                                 \
+    {                                                                                               \
+        void *const outer = destination, *const real =                                              \
+                                             next_definition(__builtin_return_address(0), #symbol); \
+        if (!real)                                                                                  \
+            return REFUSAL(type);                                                                   \
+        register_table(__builtin_return_address(0));                                                \
+        destination = real;                                                                         \
+        type outcome = table.name names;                                                            \
+        destination = outer;                                                                        \
+        return outcome;                                                                             \
     }
 #define EXPORT(domain, name, role, type, result, parameters, names, described) \
     EXPORT_AS(name, name, type, parameters, names)

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "inject/recorder/markers.h"
 #include "inject/recorder/names.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 static void on_call(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *start, void *unused)
 {

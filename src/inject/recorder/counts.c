@@ -3,7 +3,7 @@
 #include "inject/recorder/markers.h"
 #include "inject/recorder/names.h"
 #include "inject/recorder/selection.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <wavetap/counters.h>
 

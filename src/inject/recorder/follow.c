@@ -1,6 +1,6 @@
 #include "inject/recorder/follow.h"
 
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "inject/recorder/pc_samples.h"
 
 #include "inject/recorder/names.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <rocprofiler-sdk/context.h>
 #include <wavetap/pc_sampling.h>

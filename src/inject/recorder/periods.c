@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "inject/recorder/pausing.h"
 #include "inject/recorder/recording.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <pthread.h>
 #include <signal.h>

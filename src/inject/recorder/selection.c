@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/symbol_name.h"
 #include "inject/recorder/names.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <pthread.h>
 #include <regex.h>

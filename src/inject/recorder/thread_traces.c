@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "inject/recorder/recording.h"
 #include "inject/recorder/selection.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <rocprofiler-sdk/experimental/thread_trace.h>
 #include <rocprofiler-sdk/rocprofiler.h>

@@ -8,8 +8,8 @@
 #include "inject/recorder/pausing.h"
 #include "inject/recorder/pc_samples.h"
 #include "inject/recorder/periods.h"
-#include "inject/recorder/settings.h"
 #include "inject/recorder/thread_traces.h"
+#include "trace/recorder_settings.h"
 
 #include <rocprofiler-sdk/rocprofiler.h>
 

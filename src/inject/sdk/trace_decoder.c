@@ -1,6 +1,6 @@
 /* The thread-trace decoder's API. The work is done by a private library beside this one. */
 #include "backends/events.h"
-#include "backends/library.h"
+#include "base/library.h"
 #include "threadtrace/library/functions.h"
 
 #include <dlfcn.h>

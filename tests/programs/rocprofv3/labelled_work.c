@@ -1,7 +1,7 @@
 /* Programs for rocprofv3's options. Usage: labelled_work kokkos | marks MILLISECONDS | nested_resumes */
 #include "../opencl/rig.h"
 #include "base/clock.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <rocprofiler-sdk-roctx/roctx.h>
 

@@ -2,7 +2,7 @@
 #include "base/must.h"
 #include "cli/run/pc/listing.h"
 #include "cli/run/pc/pc_sampling.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <dirent.h>
 #include <inttypes.h>

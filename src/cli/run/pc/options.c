@@ -2,7 +2,7 @@
 #include "cli/run/counting.h"
 #include "cli/run/pc/pc_sampling.h"
 #include "cli/verb.h"
-#include "inject/recorder/settings.h"
+#include "trace/recorder_settings.h"
 
 #include <inttypes.h>
 

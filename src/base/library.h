@@ -1,4 +1,4 @@
-/* Vendor libraries are opened at run time, so that one build runs on any machine. */
+/* Optional libraries, such as vendors', are opened at run time, so that one build runs on any machine. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-#include "inject/nccl/definitions.h"
+#include "inject/next_definition.h"
 
 #include "base/map.h"
 
@@ -74,7 +74,7 @@ static void *look_up(const void *caller, const char *name)
     return found;
 }
 
-void *definition_for(const void *caller, const char *name)
+void *next_definition(const void *caller, const char *name)
 {
     /* One site can reach several functions, through a pointer or by tail calls. */
     const uint64_t key = (uintptr_t)caller ^ (uint64_t)(uintptr_t)name << 48;
