@@ -142,7 +142,7 @@ static void print_each(const struct page *page, bool has_paces, bool of_ranges)
     char **short_names = shown && !of_ranges ? short_names_create(names.items, shown, room) : NULL;
     for (size_t i = 0; i < shown; i++) {
         const bool is_whole = page->options->full_names;
-        char *name = must(text_for_terminal(is_whole || !short_names ? names.items[i] : short_names[i],
+        char *name = must(text_for_terminal(is_whole || !short_names ? rows.items[i]->name : short_names[i],
                                             is_whole ? SIZE_MAX : room, NULL));
         print_heading(page, "Counters");
         fprintf(page->stream, "%s%s", lead, name);
