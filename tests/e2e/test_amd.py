@@ -78,6 +78,14 @@ def test_kernels_that_never_finish_are_counted_as_lost(record, gpu, scenario):
     assert "had not finished" in trace.result.stderr
 
 
+def test_kernels_that_rocr_does_not_time_are_counted_as_lost(record, gpu):
+    gpu["HSA_TOOLS_LIB"] = f"{gpu['HSA_TOOLS_LIB']} {FOLDER}/librefused_times.so"
+    trace = record(HSA_WORK, "kernels", 10, env=gpu)
+    assert sum(trace.calls("kernels").values()) == 10
+    assert trace.report()["dropped"] == 10
+    assert "kernels were lost because ROCr did not time them" in trace.result.stderr
+
+
 def test_the_programs_signal_holds_its_kernels_times(record, gpu):
     trace = record(HSA_WORK, "signals", env=gpu | {"SIMULATED_KERNEL_US": 2000})
     traced = [duration(row) for row in by_dispatch(trace.rows("kernel_trace"))]

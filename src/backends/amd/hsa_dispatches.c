@@ -67,14 +67,18 @@ static void dispatch_let_go(struct dispatch *dispatch, uint64_t end)
 static void dispatch_report(const struct queue *queue, struct dispatch *dispatch)
 {
     hsa_amd_profiling_dispatch_time_t time = {0};
-    hsa.hsa_amd_profiling_get_dispatch_time(queue->device->handle, dispatch->signal, &time);
+    const hsa_status_t status =
+        hsa.hsa_amd_profiling_get_dispatch_time(queue->device->handle, dispatch->signal, &time);
     if (dispatch->programs_signal.handle)
         signal_settled(dispatch->programs_signal, dispatch->signal, (struct times){time.start, time.end});
     dispatch->data.base.start_timestamp = time.start;
     dispatch->data.base.end_timestamp = time.end;
     if (!dispatch->accounted_for) {
         dispatch->accounted_for = true;
-        dispatch_completed(&dispatch->ticket, &dispatch->data);
+        if (status == HSA_STATUS_SUCCESS)
+            dispatch_completed(&dispatch->ticket, &dispatch->data);
+        else
+            notice_loss(1, "kernels were lost because ROCr did not time them");
     }
     dispatch_let_go(dispatch, time.end);
 }

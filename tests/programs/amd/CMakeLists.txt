@@ -65,6 +65,7 @@ set_target_properties(hsa-amd-aqlprofile64 PROPERTIES SUFFIX .so.1 C_VISIBILITY_
                       LIBRARY_OUTPUT_DIRECTORY ${output}/aqlprofile)
 file(MAKE_DIRECTORY ${output}/aqlprofile)
 file(CREATE_LINK libhsa-amd-aqlprofile64.so.1 ${output}/aqlprofile/libhsa-amd-aqlprofile64.so SYMBOLIC)
+add_test_library(refused_times refused_times.c LIBRARIES rocm_headers)
 add_test_library(register_stand_in register_stand_in.c LIBRARIES rocprofiler-sdk)
 
 file(GLOB tools CONFIGURE_DEPENDS *_tool.c)
