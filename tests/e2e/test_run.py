@@ -126,3 +126,9 @@ def test_env_quotes_its_values(tmp_path):
     script = wavetap("env", tool).stdout + 'printf %s "$ROCP_TOOL_LIBRARIES"'
     assert execute("sh", "-c", script).stdout == str(tool)
     assert "cannot use the tool" in wavetap("env", tmp_path / "absent.so", status=1).stderr
+
+
+def test_an_empty_run_says_so_once_and_gives_the_cause(record):
+    summary = record("true").result.stderr
+    assert summary.count("nothing was recorded") == 1
+    assert "Note:    no process started CUDA" in summary

@@ -89,33 +89,29 @@ void run_note(struct run *run, const char *format, ...)
     free(text);
 }
 
+/* Gives only the cause: whoever reads an empty trace says that nothing was recorded. */
 static void explain_emptiness(struct run *run, const struct trace *trace)
 {
     const char *refusal = program_refuses_preloading(run->program_path);
-    const char *outcome =
-        export_has_counter_samples(trace) ? "only samples were recorded" : "nothing was recorded";
+    const char *outcome = export_has_counter_samples(trace) ? "only samples were recorded: " : "";
     if (!trace->processes.count && refusal)
-        run_note(run, "%s: %s %s, so no library can be loaded into it", outcome, run->program_path, refusal);
+        run_note(run, "%s%s %s, so no library can be loaded into it", outcome, run->program_path, refusal);
     else if (!trace->processes.count && run->recorded & RECORDED_OPENMP_EVENTS)
         run_note(run,
-                 "%s: no process started LLVM's OpenMP runtime. GCC's libgomp has no "
-                 "tool interface; "
+                 "%sno process started LLVM's OpenMP runtime. GCC's libgomp has no tool interface; "
                  "add LLVM's libomp.so.5 to LD_PRELOAD, which can stand in for it",
                  outcome);
     else if (!trace->processes.count)
         run_note(run,
-                 "%s: no process started CUDA, HIP or OpenCL, or made a marker "
+                 "%sno process started CUDA, HIP or OpenCL, or made a marker "
                  "('wavetap doctor' checks this machine)",
                  outcome);
     else if (run->recorded & RECORDED_AS_OWNER_SAYS)
-        run_note(run, "%s: the job did nothing between a 'wavetap start' and a 'stop'", outcome);
+        run_note(run, "%sthe job did nothing between a 'wavetap start' and a 'stop'", outcome);
     else if (run->recorded & RECORDED_ONLY_WHEN_RESUMED)
-        run_note(run,
-                 "%s: --selected-regions was given, and nothing ran after a "
-                 "roctxProfilerResume",
-                 outcome);
+        run_note(run, "%s--selected-regions was given, and nothing ran after a roctxProfilerResume", outcome);
     else
-        run_note(run, "%s: the program did none of the things that were being traced", outcome);
+        run_note(run, "%sthe program did none of the things that were being traced", outcome);
 }
 
 static void explain_what_is_missing(struct run *run)
