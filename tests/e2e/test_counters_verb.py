@@ -206,3 +206,19 @@ def test_a_file_of_nothing_but_mistakes_is_reported_in_full(tmp_path):
 def test_what_is_not_there_is_refused():
     assert "did you mean task_clock?" in wavetap("counters", "task_clok", status=1).stderr
     assert "like gfx942, GH100 or cpu" in wavetap("counters", "--arch", "voodoo2", status=1).stderr
+    assert "several chips are sm_86" in wavetap("counters", "--arch", "sm_86", status=1).stderr
+    assert "'sm_99' is no architecture" in wavetap("counters", "--arch", "sm_99", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["H100", "nvidia h200", "sm_90", "SM90a", "gh100"])
+def test_an_nvidia_chip_is_known_by_its_product_or_capability(gh100, name):
+    assert plan("--arch", name, "--plan", "waves")["architecture"] == "GH100"
+
+
+@pytest.mark.parametrize(
+    ("name", "chip"), [("MI300X", "gfx942"), ("AMD Instinct MI250X", "gfx90a"), ("mi-100", "gfx908")]
+)
+def test_an_amd_chip_is_known_by_its_product(tmp_path, name, chip):
+    definitions = tmp_path / "counters.yaml"
+    definitions.write_text("SQ_WAVES: {architectures: {amd: {block: SQ, event: 4}}}")
+    assert plan("--arch", name, "--definitions", definitions, "--plan", "waves")["architecture"] == chip

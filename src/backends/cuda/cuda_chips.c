@@ -56,6 +56,11 @@ uint32_t cuda_cores_per_multiprocessor(int major, int minor)
     return find_architecture(major, minor)->cores;
 }
 
+const char *cuda_only_chip(int major, int minor)
+{
+    return find_architecture(major, minor)->chip;
+}
+
 static const char *chip_name(const struct cuda_description *device, const struct architecture *architecture)
 {
     if (architecture->chip)

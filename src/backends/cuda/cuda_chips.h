@@ -16,3 +16,6 @@ void cuda_description_complete(struct cuda_description *device);
 
 /* How many CUDA cores a multiprocessor has; 0 for a capability that is not known. */
 uint32_t cuda_cores_per_multiprocessor(int major, int minor);
+
+/* The chip, such as "GH100", if only one has this capability; or else NULL. */
+const char *cuda_only_chip(int major, int minor);

@@ -3,6 +3,7 @@
 #include "base/json_writer.h"
 #include "base/must.h"
 #include "base/text.h"
+#include "cli/chip_names.h"
 #include "cli/counter_names.h"
 #include "cli/table.h"
 #include "cli/verb.h"
@@ -16,8 +17,10 @@ typedef ARRAY(struct catalogue *) catalogue_set;
 
 static int find_catalogues(const char *architecture, catalogue_set *catalogues, struct error *error)
 {
-    if (architecture)
-        return (*must(array_push(catalogues)) = catalogue_of_architecture(architecture, error)) ? 0 : -1;
+    if (architecture) {
+        const char *chip = chip_of_name(architecture, error);
+        return chip && (*must(array_push(catalogues)) = catalogue_of_architecture(chip, error)) ? 0 : -1;
+    }
     const rocprofiler_agent_v0_t *agents[MAX_AGENTS];
     const size_t count = agents_list(agents);
     struct error said = {""};
@@ -264,7 +267,7 @@ static int counters_main(const struct verb *verb, int argc, char **argv)
     struct definition_files files = {0};
     word_list planned = {0};
     const struct option_spec options[] = {
-        {"arch", 0, "NAME", "An architecture such as GH100, gfx942 or cpu, which need not be here",
+        {"arch", 0, "NAME", "A device that need not be here, such as H100, sm_90, gfx942 or cpu",
          .text = &architecture},
         DEFINITION_FILE_OPTIONS(files),
         {"plan", 0, "NAME", "Show the passes that these counters need", .words = &planned},
