@@ -1,15 +1,19 @@
 #include "cli/run/patterns.h"
 
 #include "base/must.h"
+#include "cli/run/pattern_cost.h"
 
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
+enum { MAX_QUOTED = 100 };
+
 struct translation {
     const char *rest;
     FILE *stream;
     const char *fault;
+    struct pattern_cost cost;
 };
 
 static void put_escape_in_brackets(struct translation *to, char letter)
@@ -42,11 +46,21 @@ static void put_brackets(struct translation *to)
     }
 }
 
+/* From after the opening brace to before the closing one. */
+static void put_bounds(struct translation *to)
+{
+    const size_t size = strspn(to->rest, "0123456789,");
+    fwrite(to->rest, 1, size, to->stream);
+    to->rest += size;
+}
+
 /* glibc knows \w, \s, \b and their opposites, and has meanings of its own for some punctuation. */
 static void put_escape(struct translation *to, char letter)
 {
     if (letter == 'd' || letter == 'D')
         fputs(letter == 'd' ? "[0-9]" : "[^0-9]", to->stream);
+    else if (isdigit((unsigned char)letter))
+        to->fault = "there are no back-references"; /* some overflow glibc's stack as they match */
     else if (isalpha((unsigned char)letter) && !strchr("wWsSbB", letter))
         to->fault = "only \\d, \\w, \\s, \\b and their capitals are known";
     else
@@ -63,6 +77,8 @@ static void put_next(struct translation *to)
     fputc(next, to->stream);
     if (next == '[')
         put_brackets(to);
+    else if (next == '{')
+        put_bounds(to);
     else if (next == '(' && !strncmp(to->rest, "?:", 2))
         to->rest += 2;
     else if (next == '(' && !strncmp(to->rest, "?i", 2))
@@ -79,15 +95,19 @@ char *pattern_compile(const char *pattern, regex_t *regex, struct error *error)
     size_t size;
     struct translation to = {pattern, must(open_memstream(&posix, &size)),
                              strchr(pattern, '\n') ? "it has a line break" : NULL};
-    while (*to.rest)
+    while (*to.rest && !to.fault) {
+        const char *item = to.rest;
         put_next(&to);
+        to.fault = to.fault ?: pattern_cost_add(&to.cost, item);
+    }
     fclose(to.stream);
     const int status = to.fault ? -1 : regcomp(regex, posix, REG_EXTENDED);
     if (status == 0)
         return posix;
     if (!to.fault)
         regerror(status, regex, cause, sizeof cause);
-    error_format(error, "'%s' is not a regular expression: %s", pattern, to.fault ?: cause);
+    error_format(error, "'%.*s%s' is not a regular expression: %s", MAX_QUOTED, pattern,
+                 strlen(pattern) > MAX_QUOTED ? "..." : "", to.fault ?: cause);
     free(posix);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "cli/verb.h" /* before cmocka, which has a macro named fail */
 
 #include "cli/run/jobs/job_file.h"
+#include "cli/run/patterns.h"
 #include "counters/definitions.h"
 #include "counters/made_up.h"
 #include "fuzz.h"
@@ -108,6 +109,92 @@ static bool try_input_file(struct fuzz *fuzz)
     return accepted;
 }
 
+static const char *const kernel_names[] = {"", "void at::native::reduce_kernel<512, 1>(float*, int[4])",
+                                           "ampere_sgemm_128x64_tn", "Cijk_Ailk_Bljk.kd",
+                                           "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"};
+
+/* The recorder compiles the translation again, and must choose the same kernels. */
+static void assert_recorder_agrees(const char *posix, const regex_t *regex)
+{
+    regex_t again;
+    assert_int_equal(regcomp(&again, posix, REG_EXTENDED | REG_NOSUB), 0);
+    for (size_t i = 0; i < sizeof kernel_names / sizeof *kernel_names; i++)
+        assert_int_equal(regexec(&again, kernel_names[i], 0, NULL, 0),
+                         regexec(regex, kernel_names[i], 0, NULL, 0));
+    regfree(&again);
+}
+
+static bool try_pattern(struct fuzz *fuzz)
+{
+    static const char *const texts[] = {"^(?:void )?at::native::\\w+<\\d{1,4}?, .*>\\(",
+                                        "[Ss]gemm_[\\dx]+_(tn|nt)$",
+                                        "\\bCijk_[^\\s\\]]*?\\.kd|[[:alpha:]\\-]{32}"};
+    struct sample text = sample_of_text(fuzz_choose(fuzz, texts));
+    fuzz_mutate_text(
+        fuzz, &text,
+        "(|)|(?:|(?=|(?i)|[|]|[^|[:|:]|[.|{|}|{9}|{2,}|{1,999}|,|*|+|?|.|^|$|-|\\|\\d|\\W|\\b|\\1|\n");
+    fuzz_save(fuzz, "pattern", &text);
+    regex_t regex;
+    struct error error;
+    char *posix = pattern_compile(text.bytes, &regex, &error);
+    const bool accepted = posix;
+    if (accepted) {
+        assert_recorder_agrees(posix, &regex);
+        regfree(&regex);
+    } else {
+        assert_non_null(strstr(error.text, "is not a regular expression: "));
+    }
+    free(posix);
+    free(text.bytes);
+    return accepted;
+}
+
+static bool pattern_matches(const char *pattern, const char *name)
+{
+    regex_t regex;
+    struct error error;
+    char *posix = pattern_compile(pattern, &regex, &error);
+    if (!posix)
+        fail_msg("%s", error.text);
+    const bool matches = regexec(&regex, name, 0, NULL, 0) == 0;
+    regfree(&regex);
+    free(posix);
+    return matches;
+}
+
+static void escaped_punctuation_is_itself(void **state)
+{
+    for (const char *mark = " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"; *mark; mark++) {
+        char pattern[32];
+        snprintf(pattern, sizeof pattern, "^\\%c[a\\%cz][^\\%c]$", *mark, *mark, *mark);
+        assert_true(pattern_matches(pattern, (char[]){*mark, *mark, 'm', 0}));
+        assert_false(pattern_matches(pattern, (char[]){*mark, 'm', 'm', 0}));
+        assert_false(pattern_matches(pattern, (char[]){*mark, *mark, *mark, 0}));
+    }
+}
+
+static void patterns_that_would_harm_the_program_are_refused(void **state)
+{
+    char deep[100000] = "";
+    const char *const cases[][2] = {
+        {"((a{99}){99}){99}", "repeats"},    {"a{1,32767}", "repeats"},
+        {"(x|\\b){99}", "anchors"},          {"a++++++++++++++++++++++++++++++", "repeats"},
+        {"(|)(\\1\\1)*", "back-references"}, {memset(deep, '(', sizeof deep - 1), "nest"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        regex_t regex;
+        struct error error;
+        assert_null(pattern_compile(cases[i][0], &regex, &error));
+        assert_non_null(strstr(error.text, cases[i][1]));
+    }
+    assert_true(pattern_matches("(^a$|^b$|^c$|^d$|^e$|^f$|^g$|^h$|^i$|^j$)", "j"));
+    assert_true(pattern_matches("^(\\w{1,200}_){3}tn$", "ampere_sgemm_128x64_tn"));
+}
+
+static void patterns(void **state)
+{
+    fuzz_run(try_pattern, 4);
+}
+
 static void expressions(void **state)
 {
     fuzz_run(try_expression, 4);
@@ -125,8 +212,12 @@ static void input_files(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(expressions), cmocka_unit_test(counter_definitions),
-                                       cmocka_unit_test(input_files)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(expressions),
+                                       cmocka_unit_test(counter_definitions),
+                                       cmocka_unit_test(input_files),
+                                       cmocka_unit_test(patterns),
+                                       cmocka_unit_test(escaped_punctuation_is_itself),
+                                       cmocka_unit_test(patterns_that_would_harm_the_program_are_refused)};
     remarks_are_silenced = true;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
