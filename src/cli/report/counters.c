@@ -137,6 +137,8 @@ static void print_each(const struct page *page, bool has_paces, bool of_ranges)
             *must(array_push(&names)) = row->name;
         }
     }
+    if (!rows.count)
+        return;
     const size_t shown = page_rows(page, rows.count, of_ranges ? 1 : BRIEF_TABLES);
     const size_t room = MAX(page->width, 40) - strlen("Counters") - strlen(lead);
     char **short_names = shown && !of_ranges ? short_names_create(names.items, shown, room) : NULL;
