@@ -38,8 +38,7 @@ struct server {
 
 static void tell_all(struct server *server, enum frame_kind kind, const char *text)
 {
-    for_each_live(client, server)
-    {
+    for_each_live(client, server) {
         connection_put_rows(client);
         if (client->is_ready || kind == FRAME_FAILED)
             connection_put(client, kind, text, strlen(text));
@@ -53,8 +52,9 @@ static void take_sample(const struct device_sample *sample, void *data)
     struct server *server = data;
     server->has_sampled = true;
     schedule_read(&server->schedule, server->pass, sample->values, server->values);
-    for_each_live(client, server) if (client->is_ready && sample->end > sample->start)
-        connection_add_row(client, sample->start, sample->end, server->values);
+    for_each_live(client, server)
+        if (client->is_ready && sample->end > sample->start)
+            connection_add_row(client, sample->start, sample->end, server->values);
 }
 
 static void stop_session(struct server *server)
@@ -157,10 +157,10 @@ static void reschedule(struct server *server)
 {
     struct schedule wanted = {server->schedule.agent};
     uint64_t interval = UINT64_MAX, longest = UINT64_MAX;
-    for_each_live(client, server) add_request(&wanted, client);
-    const uint64_t usual = schedule_usual_interval(&wanted);
     for_each_live(client, server)
-    {
+        add_request(&wanted, client);
+    const uint64_t usual = schedule_usual_interval(&wanted);
+    for_each_live(client, server) {
         interval = MIN(interval, client->request.interval ?: usual);
         longest = MIN(longest, client->request.interval ?: MOST_LENGTHENING * usual);
     }
@@ -181,7 +181,8 @@ static void reschedule(struct server *server)
         start_pass(server, 0);
     }
     schedule_free(&wanted);
-    for_each_live(client, server) welcome(server, client);
+    for_each_live(client, server)
+        welcome(server, client);
 }
 
 static bool accept_clients(struct server *server)
