@@ -124,9 +124,8 @@ def test_open_mpi_with_injected_clock_offsets(tmp_path):
 def test_open_mpi_takes_the_recorder_to_other_hosts(tmp_path):
     """The stand-in for ssh runs its command here, with none of the caller's variables."""
     remote_shell = tmp_path / "remote_shell"
-    remote_shell.write_text(
-        f'#!/bin/sh\nshift\nexec env -i WAVETAP_FOLLOW= "PATH={os.environ["PATH"]}" "HOME={tmp_path}" sh -c "$*"\n'
-    )
+    bare = f'env -i WAVETAP_FOLLOW= "PATH={os.environ["PATH"]}" "HOME={tmp_path}"'
+    remote_shell.write_text(f'#!/bin/sh\nshift\nexec {bare} sh -c "$*"\n')
     remote_shell.chmod(0o755)
     remote = ["--mca", "plm_rsh_agent", remote_shell, "--mca", "if_base_do_not_resolve", 1]
     each = ["--host", "far:2", "-n", 1, UNRULY, "plain", 1]

@@ -1,6 +1,7 @@
 """The sampler, with `run --sample-counters`, `top` and `serve` as its clients, on the CPU's counters."""
 
 import contextlib
+import itertools
 import os
 import re
 import shutil
@@ -49,7 +50,7 @@ def test_the_samples_join_up_and_hold_all_that_the_program_did(record):
     trace = record(WORK, options=["--sample-counters"])
     faults = samples_of(trace, "page_faults")
     assert 20000 <= sum(value for _, _, value in faults) < 23000
-    assert all(before[1] == after[0] for before, after in zip(faults, faults[1:], strict=False))
+    assert all(before[1] == after[0] for before, after in itertools.pairwise(faults))
     (work,) = trace.rows("marker_api_trace")
     assert faults[0][0] < int(work["Start_Timestamp"]) < int(work["End_Timestamp"]) < faults[-1][1]
     assert sum(value for _, _, value in samples_of(trace, "task_clock")) > 0.3e9
