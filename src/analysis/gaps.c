@@ -70,16 +70,32 @@ static void count_losses(struct gaps *gaps, const trace_process_list *logs)
     }
 }
 
-static void add_notes(struct gaps *gaps, const trace_process_list *logs)
+/* What a launcher notes as lost is a stretch of counter samples, which lowers no count or total. */
+static void add_lost_samples(struct gaps *gaps, const trace_process_list *launchers)
+{
+    array_for_each(launcher, launchers) {
+        array_for_each(note, &launcher->notes) {
+            if (!note->record.lost)
+                continue;
+            gaps_add(gaps, GAP_OF_TRACE, "%s", note->text);
+            gaps->dropped -= MIN(gaps->dropped, note->record.lost);
+            gaps->incomplete = true;
+        }
+    }
+}
+
+static void add_notes(struct gaps *gaps, const trace_process_list *logs, bool with_losses)
 {
     array_for_each(log, logs)
         array_for_each(note, &log->notes)
-            gaps_add(gaps, GAP_NOTE, "%s", note->text);
+            if (with_losses || !note->record.lost)
+                gaps_add(gaps, GAP_NOTE, "%s", note->text);
 }
 
 void gaps_finish(struct gaps *gaps, const struct trace *trace, bool has_events)
 {
     count_losses(gaps, &trace->launchers);
+    add_lost_samples(gaps, &trace->launchers);
     count_losses(gaps, &trace->processes);
     gaps->incomplete |= gaps->dropped || gaps->damaged_chunks;
     if (gaps->dropped)
@@ -99,8 +115,8 @@ void gaps_finish(struct gaps *gaps, const struct trace *trace, bool has_events)
         gaps_add(gaps, GAP_NOTE, "records from the timestamp %" PRIu64 " on were left out", trace->window.to);
     if (!has_events)
         gaps_add(gaps, GAP_OF_TRACE, "nothing was recorded: no kernel, copy, allocation, call or marker");
-    add_notes(gaps, &trace->launchers);
-    add_notes(gaps, &trace->processes);
+    add_notes(gaps, &trace->launchers, false);
+    add_notes(gaps, &trace->processes, true);
 }
 
 void gaps_free(struct gaps *gaps)

@@ -84,7 +84,7 @@ def test_a_folder_that_others_can_enter_is_not_used_and_the_program_still_runs(r
     folder.chmod(0o755)
     trace = record("echo", "ran", options=["--sample-counters"])
     assert trace.result.stdout == "ran\n"
-    assert any("not a folder for this user alone" in note for note in trace.report()["notes"])
+    assert any("not a folder for this user alone" in note for note in trace.report()["missing"])
     assert not list(folder.iterdir())
 
 

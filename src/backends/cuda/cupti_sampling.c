@@ -13,9 +13,10 @@ enum {
     HARDWARE_BUFFER_SIZE = 256 << 20,
     INTERVAL_PER_COUNTER = 50000,
     SAMPLES_PER_READ = 1024,
-    SPARE_SAMPLES = 256
+    FEWEST_SPARE_SAMPLES = 256
 };
 #define LONGEST_READ_PERIOD (256 * NS_PER_MS)
+#define LATE_READ (50 * NS_PER_MS) /* on an H100, reads came 30 ms late as a program ended */
 
 struct sampler {
     CUpti_PmSampling_Object *object;
@@ -96,10 +97,11 @@ static int clear_image(struct sampler *sampler, struct error *error)
  * each sample, so an image that grew with the backlog would only add to it. */
 static int create_image(const struct device_session *session, struct sampler *sampler, struct error *error)
 {
-    const uint64_t expected = session->read_period / MAX(session->options.interval, 1);
+    const uint64_t interval = MAX(session->options.interval, 1), expected = session->read_period / interval;
+    const uint64_t spare = MAX(MIN(LATE_READ / interval, SAMPLES_PER_READ), FEWEST_SPARE_SAMPLES);
     CUPTI_PARAMS(PmSampling_GetCounterDataSize, size, .pPmSamplingObject = sampler->object,
                  .pMetricNames = sampler->metrics.names, .numMetrics = sampler->metrics.count,
-                 .maxSamples = (uint32_t)(expected + expected / 4 + SPARE_SAMPLES));
+                 .maxSamples = (uint32_t)(expected + expected / 4 + spare));
     if (cupti_try(PmSamplingGetCounterDataSize, &size, error) ||
         data_image_resize(&sampler->image, size.counterDataSize, error))
         return -1;
