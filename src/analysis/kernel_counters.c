@@ -141,6 +141,7 @@ double counter_mean(const struct counter_summary *counter)
 const char *counter_method(const struct counter_summary *counter)
 {
     static const char *const names[] = {
-        "exact", "several launches", "sampled", "fitted", "too short to tell", "overlapped", "device shared"};
+        "exact",      "several launches", "sampled", "fitted", "too short to tell",
+        "overlapped", "device shared",    "missing"};
     return counter->count || counter->method >= UNCOUNTED_AS_TOO_SHORT ? names[counter->method] : "missing";
 }

@@ -70,8 +70,9 @@ struct log_header {
     uint32_t rank_plus_one, rank_count; /* in a parallel job; 0 if unknown */
     _Atomic uint32_t paused;            /* it has obeyed PAUSE_FILE */
 
-    uint32_t discarded_chunks; /* of chunk_count, those that the launcher has made into holes for --keep */
-    uint8_t reserved[164];
+    uint32_t discarded_chunks;   /* of chunk_count, those that the launcher has made into holes for --keep */
+    _Atomic uint32_t was_paused; /* by anyone, at any time; so some of its work may not be here */
+    uint8_t reserved[160];
     char host[256];
     char command[3584]; /* its words, separated by spaces */
 };

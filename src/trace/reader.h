@@ -111,6 +111,7 @@ struct trace_process {
     uint64_t damaged_chunks; /* final only after trace_scan */
     uint64_t damaged_definition_chunks;
     bool is_trimmed; /* --keep has discarded its oldest events; see earlier.h */
+    bool was_paused; /* at some time */
     bool unreadable; /* a note says why */
 
     TRACE_TABLE(struct trace_agent) agents;

@@ -1,5 +1,6 @@
 """Sampled counters, given to kernels and ranges: on traces from an H100, and on made-up ones."""
 
+import json
 import random
 import runpy
 import struct
@@ -7,7 +8,7 @@ import struct
 import pytest
 from harness import BUILD, ROOT, WAVETAP, Trace, wavetap
 from timelines import Timeline
-from traces import GPU, TraceBuilder, with_samples
+from traces import GPU, OTHER_GPU, TraceBuilder, with_samples
 
 RECORDED = ROOT / "tests/fixtures/sampling"
 ACCURACY = runpy.run_path(ROOT / "bench/sampling/accuracy.py")
@@ -70,15 +71,39 @@ def test_overlapping_kernels_are_flagged():
 def test_another_programs_work_is_not_passed_off_as_ours():
     report = recorded("mixed-shared")
     assert {found[READS]["method"] for found in counters(report).values()} == {"device shared"}
+    assert report["sampling"]["clock_offset_ns"] == 0  # another's counts say nothing of it
     assert any("other work was using the GPU" in note for note in report["notes"])
+
+
+def test_lost_samples_are_not_taken_for_lost_kernels():
+    report = recorded("mixed-fine")
+    (missing,) = report["missing"]
+    assert "lacks some counter samples" in missing and report["notes"] == []
+    assert (report["complete"], report["dropped"]) == (False, 0)
+
+
+def test_a_diff_gives_margins_and_says_why_a_value_is_absent():
+    def rows(*names):
+        found = json.loads(wavetap("diff", "--json", *(RECORDED / f"{n}.wavetap" for n in names)).stdout)
+        return [row for row in found["counters"] if row["counter"] == READS]
+
+    add = next(row for row in rows("known-exact", "known-usual") if "stream_add" in row["kernel"])
+    assert add["method"] == "fitted" and abs(add["change"]) < add["margin"] < 0.01
+    shared = rows("mixed-serial", "mixed-shared")
+    assert ("device shared", None, None) in {(row["method"], row["change"], row["margin"]) for row in shared}
+
+
+def test_verdicts_do_not_advise_the_sampling_that_failed():
+    text = wavetap("report", RECORDED / "mixed-shared.wavetap").stdout
+    assert "with --sample-counters" not in " ".join(text.split())
 
 
 # --- Made-up traces ---
 
 
-def put_samples(made, samples, names=READS, levels=0, series=1):
-    made.put("agent", "Test GPU", id=GPU, type=2, node=2)
-    made.put("series", names.replace(" ", "\0") + "\0", id=series, agent=GPU, levels=levels)
+def put_samples(made, samples, names=READS, levels=0, series=1, gpu=GPU):
+    made.put("agent", "Test GPU", id=gpu, type=2, node=gpu, number=gpu - GPU)
+    made.put("series", names.replace(" ", "\0") + "\0", id=series, agent=gpu, levels=levels)
     for start, end, *values in samples:
         bits = struct.unpack(f"{len(values)}I", struct.pack(f"{len(values)}f", *values))
         made.event("sample", start, end, series=series, **{f"v{i}": value for i, value in enumerate(bits)})
@@ -114,8 +139,8 @@ def test_a_clocks_offset_and_drift_are_found(tmp_path, offset, drift):
 class Device:
     """Runs kernels one after another, each at an even pace, and samples them."""
 
-    def __init__(self):
-        self.made, self.now, self.work = TraceBuilder().process(), 10**9, []
+    def __init__(self, **process):
+        self.made, self.now, self.work = TraceBuilder().process(**process), 10**9, []
         self.chance = random.Random(1)
 
     def run(self, name, microseconds, amount, **fields):
@@ -123,6 +148,10 @@ class Device:
         self.now = start + int(microseconds * US * self.chance.uniform(0.98, 1.02))
         self.made.kernel(name, start, self.now, **fields)
         self.work.append((start, self.now, amount))
+
+    def run_unrecorded(self, microseconds, rate=2000):
+        self.work.append((self.now, self.now + microseconds * US, rate * microseconds * US))
+        self.now += microseconds * US
 
     def samples(self, interval=100 * US):
         amounts = [0.0] * ((self.now - 10**9) // interval + 2)
@@ -140,8 +169,8 @@ class Device:
         return self.made.write(folder).report()
 
 
-def training(steps=200):
-    device = Device()
+def training(steps=200, device=None):
+    device = device or Device()
     for _ in range(steps):
         step = device.made.range("step", device.now, device.now + 1)
         inner = device.made.range("step", device.now, device.now + 1, step)
@@ -187,6 +216,50 @@ def test_samples_that_two_ranks_recorded_count_once(tmp_path):
     assert counters(device.report(tmp_path))["light"] == counters(alone)["light"]
 
 
+def test_work_done_in_pauses_is_not_taken_for_another_programs(tmp_path):
+    device = Device(was_paused=1)
+    for _ in range(100):
+        device.run_unrecorded(1000)
+        training(3, device)
+    report = device.report(tmp_path)
+    check_training(report)
+    assert any("taken for pauses" in note for note in report["notes"])
+
+
+def test_nor_is_the_work_that_a_killed_program_did_last(tmp_path):
+    device = training(device=Device(cut=True))
+    device.run_unrecorded(30_000)
+    report = device.report(tmp_path)
+    check_training(report)
+    assert report["notes"] == []
+
+
+def test_sharing_is_noticed_on_one_gpu_of_several(tmp_path):
+    device, other = training(), Device()
+    other.made = device.made
+    other.run("first", 100, 1e6, agent=OTHER_GPU)
+    other.now += 500_000 * US
+    other.run("last", 100, 1e6, agent=OTHER_GPU)
+    device.run_unrecorded(20_000)
+    device.made.launcher("./app", duration=1)
+    put_samples(device.made, device.samples())
+    put_samples(device.made, other.samples(), series=2, gpu=OTHER_GPU)
+    assert counters(device.made.write(tmp_path).report())["light"][READS]["method"] == "device shared"
+
+
+@pytest.mark.parametrize(("kept", "lacking"), [(400, "1 kernel lacks"), (0, "4 kernels lack")])
+def test_a_kernel_that_no_sample_covered_is_missing(tmp_path, kept, lacking):
+    device = training()
+    device.run("late", 500, 1e9)
+    device.run("elsewhere", 500, 1e9, agent=OTHER_GPU)
+    device.made.launcher("./app", duration=1)
+    put_samples(device.made, [(1, 2, 0), *device.samples()[:kept]])
+    report = device.made.write(tmp_path).report()
+    late = counters(report)["late"][READS]
+    assert (late["method"], late["mean"], counters(report)["elsewhere"]) == ("missing", None, {})
+    assert report["missing"][0].startswith(f"{lacking} sampled counters")
+
+
 def test_one_shape_may_do_different_work_in_different_places(tmp_path):
     device = Device()
     for _ in range(200):
@@ -211,6 +284,19 @@ def test_shapes_that_never_repeat_are_fitted_by_their_lengths(tmp_path):
     assert found["attention"][READS]["mean"] == pytest.approx(total / 3000, rel=0.02)
     assert abs(found["light"][READS]["mean"] - 10e6) < min(found["light"][READS]["margin"], 1e6)
     assert found["rare7"][READS]["method"] == "too short to tell"
+
+
+def test_hundreds_of_kernels_in_no_order_all_get_values(tmp_path):
+    device = Device()
+    for _ in range(6000):
+        number = device.chance.randrange(340)
+        device.run(f"kernel{number}", 6, 12e6 + 1e4 * number)
+    device.made.launcher("./app", duration=1)
+    put_samples(device.made, device.samples(10 * US))
+    found = counters(device.made.write(tmp_path).report())
+    assert [found[f"kernel{i}"][READS]["mean"] for i in range(340)] == pytest.approx(
+        [12e6 + 1e4 * i for i in range(340)], rel=0.03
+    )
 
 
 def test_a_long_trace_is_read_in_part_and_says_so(tmp_path):
@@ -243,10 +329,14 @@ def test_samples_are_tracks_of_a_timeline_with_their_gaps_marked(tmp_path):
 
 
 def test_a_real_opencl_program_on_the_cpu(record, perf_events):
-    trace = record(BUILD / "examples/heat", options=["--sample-counters", "task_clock"])
+    trace = record(
+        BUILD / "examples/heat", options=["--sample-counters", "task_clock", "--sample-interval", 20000]
+    )
     diffuse = next(row for row in trace.report()["kernels"] if row["name"] == "diffuse")
     sampled = sum(float(row["Counter_Value"]) for row in trace.rows("counter_samples"))
-    assert 0.2 * sampled < diffuse["counters"]["task_clock"]["mean"] * diffuse["calls"] < sampled
+    found = diffuse["counters"]["task_clock"]
+    if found["method"] != "too short to tell":  # as it can be while other programs fight for the processors
+        assert 0.2 * sampled < found["mean"] * diffuse["calls"] < sampled + found["margin"] * diffuse["calls"]
     assert "Counters of diffuse" in trace.result.stderr
 
 

@@ -71,6 +71,7 @@ def test_start_and_stop_bound_what_is_recorded(start_job):
     job.do("after 5")
     job.end()
     assert (job.trace.calls("ranges"), job.trace.report()["complete"]) == ({"during": 15}, True)
+    assert any(log.read_bytes()[92] for log in job.trace.path.glob("*.log*"))  # the header's was_paused
     assert stat.S_IMODE(job.trace.path.stat().st_mode) == 0o700
 
 

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, WAVETAP, execute, shared, wavetap
+from harness import BUILD, ROOT, WAVETAP, execute, shared, wavetap
 from playwright.sync_api import expect, sync_playwright
 from pytest import approx
 from traces import ALLOCATE, AWKWARD_NAMES, FREE, TraceBuilder, repaired, two_processes, with_samples
@@ -158,6 +158,15 @@ def test_sampled_counters_are_tracks(show, tmp_path):
     for name, time, text in [*tips, ("<b>", 1250, "<b>occupancy75")]:
         point_at(tab, f"line.curve?.title.startsWith('{name}')", time)
         expect(tab.locator("#tip")).to_contain_text(text)
+
+
+def test_sampled_counters_have_margins_or_a_reason(show):
+    tab = show(ROOT / "tests/fixtures/sampling/known-usual.wavetap")
+    for kernel, text in [("stream_add", "fitted"), ("bump", "too short to tell")]:
+        tab.locator("#kernels td", has_text=kernel).first.click()
+        expect(tab.locator("#kernels .detail", has_text=kernel)).to_contain_text(
+            re.compile(f"Margin.*{text}")
+        )
 
 
 def test_hot_lines_show_their_source_if_it_is_there(show, record, tmp_path):

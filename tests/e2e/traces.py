@@ -32,7 +32,7 @@ FIELDS = {
     "range_open": "correlation start scope parent style thread",
     "range_close": "correlation end",
     "agent": "id type node number multiprocessors",
-    "log": "role pid ending dropped start end rank_plus_one rank_count host epoch_offset",
+    "log": "role pid ending dropped start end rank_plus_one rank_count host epoch_offset was_paused",
 }
 HOST, GPU, OTHER_GPU = 1, 2, 3
 OTHER, SUBMITS, WAITS = 0, 1, 2

@@ -27,13 +27,12 @@ struct attribution {
     struct equations equations;
     struct clock_fit clocks;
     ARRAY(struct share) shares; /* by subject */
-    bool has_overlaps, is_shared;
+    bool has_overlaps, is_shared, skips_pauses;
 
     /* Of the counter in hand. */
     size_t counter;
     struct fit fit;
     double *clock_sensitivity;
-    double foreign_rate;
 };
 
 /* --- Shares --- */
@@ -78,26 +77,6 @@ static void gather_shares(struct attribution *attribution)
 
 /* --- One counter --- */
 
-/* What a GPU counts while the program gives it nothing. A brief burst is the driver's, and is passed over. */
-static double find_foreign_rate(const struct fit *fit)
-{
-    double idle_ns = 0, active_ns = 0, amount = 0;
-    size_t index = 0;
-    array_for_each(track, &fit->evidence->tracks) {
-        array_for_each(reading, &track->readings) {
-            const size_t i = index++;
-            const double ns = reading->end - reading->start;
-            if (!fit->weights[i] || fit->equations->all.items[i].presence_count ||
-                track->device->agent->info.type != ROCPROFILER_AGENT_TYPE_GPU)
-                continue;
-            idle_ns += ns;
-            active_ns += fit->amounts[i] > ns * fit->peak / 20 ? ns : 0;
-            amount += fit->amounts[i];
-        }
-    }
-    return active_ns > idle_ns / 4 && active_ns > 2e6 ? amount / idle_ns : 0;
-}
-
 /* Over all of a subject's shares. */
 struct total {
     double amount, margin, ns, seen_ns, inside_ns, overlapped_ns;
@@ -137,7 +116,7 @@ static struct total total_of(const struct attribution *attribution, const struct
         hypot(sqrt(variance * misfit / total.ns), for_each_ns_of_shift * attribution->clocks.deviation);
     /* Launches that run together do not keep their pace. */
     total.margin = hypot(DEVIATIONS_IN_MARGIN * deviation * (1 + total.overlapped_ns / total.ns), bias) +
-                   mixed_ns * fit->peak + total.ns * attribution->foreign_rate;
+                   mixed_ns * fit->peak + total.ns * fit->foreign_rate;
     return total;
 }
 
@@ -161,9 +140,9 @@ static void attribute_to(struct attribution *attribution, const struct share *fi
     const bool is_clear = total.margin <= amount / 2 || total.margin <= total.ns * attribution->fit.peak / 20;
     const bool overlaps = total.overlapped_ns > total.ns / 10;
     const enum counted_by method = total.inside_ns > total.seen_ns / 2 ? COUNTED_BY_SAMPLES : COUNTED_BY_FIT;
-    const enum counted_by obstacle = attribution->foreign_rate ? UNCOUNTED_ON_SHARED_DEVICE
-                                     : overlaps                ? UNCOUNTED_FOR_OVERLAP
-                                                               : UNCOUNTED_AS_TOO_SHORT;
+    const enum counted_by obstacle = attribution->fit.foreign_rate ? UNCOUNTED_ON_SHARED_DEVICE
+                                     : overlaps                    ? UNCOUNTED_FOR_OVERLAP
+                                                                   : UNCOUNTED_AS_TOO_SHORT;
     const struct counter_summary counter = {
         intern_text(&attribution->evidence.counters, attribution->counter),
         .count = is_clear ? calls : 0,
@@ -189,8 +168,8 @@ static void attribute_counter(struct attribution *attribution, bool *has_clocks)
     for (int round = 0; round < ROUNDS_OF_FIT; round++)
         fit_improve(fit);
     attribution->clock_sensitivity = clock_fit_sensitivity(&attribution->clocks, fit);
-    attribution->foreign_rate = find_foreign_rate(fit);
-    attribution->is_shared |= attribution->foreign_rate > 0;
+    attribution->is_shared |= fit->foreign_rate > 0;
+    attribution->skips_pauses |= fit->skips_pauses;
 
     const struct share *shares = attribution->shares.items, *end = shares + attribution->shares.count;
     for (const struct share *first = shares, *next = shares; first < end; first = next) {
@@ -217,6 +196,10 @@ static void conclude(const struct attribution *attribution)
             &summary->gaps, GAP_NOTE,
             "other work was using the GPU, so sampled counters may include some of it; their margins allow "
             "for that");
+    if (attribution->skips_pauses)
+        gaps_add(&summary->gaps, GAP_NOTE,
+                 "the GPU was busy at times with no recorded work. Those were taken for pauses; if another "
+                 "program was using it, sampled counters are too high");
     if (attribution->has_overlaps)
         gaps_add(&summary->gaps, GAP_NOTE,
                  "some kernels overlapped, so their sampled counters are less sure; --pmc counts them apart");
@@ -240,6 +223,29 @@ static void attribute(struct attribution *attribution)
     conclude(attribution);
 }
 
+static void mark_unsampled(struct summary *summary, const struct evidence *evidence)
+{
+    size_t lacking = 0;
+    array_for_each(row, &summary->kernels.rows) {
+        const uint64_t wanted = evidence->counters_by_kernel[row - summary->kernels.rows.items];
+        bool lacks = false;
+        for (size_t i = 0; i < evidence->counters.entries.count; i++) {
+            const struct counter_summary missing = {intern_text(&evidence->counters, i), .min = NAN,
+                                                    .max = NAN, .margin = NAN,
+                                                    .method = UNCOUNTED_WITH_NO_SAMPLE};
+            if (!(wanted >> i & 1) ||
+                counted_find(kernel_counters_find(&summary->counters, row->name), missing.name))
+                continue;
+            kernel_counters_put(&summary->counters, row->name, &missing);
+            lacks = true;
+        }
+        lacking += lacks;
+    }
+    if (lacking)
+        gaps_add(&summary->gaps, GAP_OF_TRACE, "%zu %s sampled counters, as no sample of those covered %s",
+                 lacking, lacking == 1 ? "kernel lacks" : "kernels lack", lacking == 1 ? "it" : "them");
+}
+
 int attribute_samples(struct summary *summary, struct error *error)
 {
     struct attribution attribution = {summary};
@@ -247,6 +253,8 @@ int attribute_samples(struct summary *summary, struct error *error)
     attribution.terms = terms_create(&attribution.evidence);
     if (status == 0 && attribution.terms.all.count)
         attribute(&attribution);
+    if (status == 0 && attribution.evidence.tracks.count)
+        mark_unsampled(summary, &attribution.evidence);
     array_free(&attribution.shares);
     free(attribution.clocks.shifts);
     equations_free(&attribution.equations);

@@ -131,7 +131,7 @@ static bool mostly_overlap(const struct equations *equations)
 void clock_fit_find(struct clock_fit *clocks, struct fit *fit, struct equations *equations)
 {
     clocks->deviation = MOST_DEVIATION_NS;
-    if (mostly_overlap(equations))
+    if (fit->foreign_rate || mostly_overlap(equations))
         return;
     fit_improve(fit);
     try_offsets(clocks, fit, equations, GRID_NS, GRID_STEPS,

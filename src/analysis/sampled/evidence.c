@@ -26,6 +26,7 @@ struct gathering {
     struct intern kernel_names, range_names; /* numbered as the summary's rows */
     struct map track_by_key;                 /* its index plus 1 */
     uint64_t reading_count, longest_reading, stretch;
+    bool has_open_ends; /* the program may have worked before its first record, or after its last */
 
     const struct trace_process *log;
     size_t *tracks;   /* plus 1, indexed like the log's agents */
@@ -72,15 +73,27 @@ static bool stretch_is_held(const struct gathering *gathering, uint64_t number)
 
 /* --- Samples --- */
 
+/* The time in which all that a device did for the program is known. */
+static struct interval known_span(const struct gathering *gathering, const struct track *track)
+{
+    const struct interval busy = track->device->busy.span;
+    const struct trace_window window = gathering->summary->trace->window;
+    if (gathering->has_open_ends)
+        return (struct interval){MAX(busy.start, window.from), MIN(busy.end, window.to ?: UINT64_MAX)};
+    return (struct interval){window.from, window.to ?: UINT64_MAX};
+}
+
 static struct track *track_for_sample(const struct gathering *gathering, const struct sample_record *sample)
 {
     const struct trace_series *series = trace_series(gathering->log, sample->series);
     struct track *track = track_of(gathering, trace_agent(gathering->log, series->record.agent));
-    const bool is_near = track && sample->duration &&
-                         interval_end(interval_end(sample->start, sample->duration), SURROUNDINGS) >
-                             track->device->busy.span.start &&
-                         sample->start < interval_end(track->device->busy.span.end, SURROUNDINGS);
-    return is_near ? track : NULL;
+    if (!track || !sample->duration)
+        return NULL;
+    const struct interval busy = track->device->busy.span, known = known_span(gathering, track);
+    const uint64_t end = interval_end(sample->start, sample->duration);
+    const bool is_near =
+        interval_end(end, SURROUNDINGS) > busy.start && sample->start < interval_end(busy.end, SURROUNDINGS);
+    return is_near && sample->start >= known.start && end <= known.end ? track : NULL;
 }
 
 static void count_sample(void *context, const struct sample_record *sample)
@@ -115,12 +128,15 @@ static void learn_layouts(struct gathering *gathering)
     array_for_each(series, &gathering->log->series.all) {
         gathering->places[series->index] = (uint32_t)evidence->layouts.count;
         struct layout *layout = must(array_push(&evidence->layouts));
+        struct track *track = track_of(gathering, trace_agent(gathering->log, series->record.agent));
         for (unsigned i = 0; i < series->count && evidence->counters.entries.count < MOST_SAMPLED_COUNTERS;
              i++) {
             const size_t counter =
                 must_intern(&evidence->counters, series->names[i], strlen(series->names[i]));
             layout->places[counter] = (uint8_t)(i + 1);
             evidence->levels |= (series->record.levels >> i & 1) << counter;
+            if (track)
+                track->counters |= UINT64_C(1) << counter;
         }
     }
 }
@@ -174,6 +190,9 @@ static void gather_kernel(void *context, const struct kernel_record *kernel)
     const struct gathering *gathering = context;
     const struct trace_agent *agent = trace_agent(gathering->log, kernel->agent);
     const uint32_t row = gathering->places[trace_symbol(gathering->log, kernel->symbol)->index];
+    const struct track *track = track_of(gathering, agent);
+    if (track && row != NO_ROW)
+        gathering->evidence->counters_by_kernel[row] |= track->counters;
     const uint64_t shape[] = {row,
                               kernel->grid_x,
                               kernel->grid_y,
@@ -221,6 +240,7 @@ static int scan_process(struct gathering *gathering, struct trace_process *proce
 static int scan_work(struct gathering *gathering, struct error *error)
 {
     struct summary *summary = gathering->summary;
+    gathering->evidence->counters_by_kernel = must(calloc(summary->kernels.rows.count + 1, sizeof(uint64_t)));
     array_for_each(row, &summary->kernels.rows)
         must_intern(&gathering->kernel_names, row->name, strlen(row->name));
     array_for_each(row, &summary->ranges.rows)
@@ -277,8 +297,15 @@ static void choose_stretches(struct gathering *gathering)
 int evidence_gather(struct evidence *evidence, struct summary *summary, struct error *error)
 {
     struct gathering gathering = {evidence, summary};
+    array_for_each(process, &summary->trace->processes) {
+        if (process->symbols.all.count <= 1) /* it has no kernels */
+            continue;
+        evidence->has_pauses |= process->was_paused;
+        gathering.has_open_ends |= process->was_paused || process->is_trimmed ||
+                                   process->ending == TRACE_CUT || process->ending == TRACE_RUNNING;
+    }
     int status = scan_launchers(&gathering, count_sample, error);
-    if (status == 0 && gathering.reading_count) {
+    if (status == 0 && evidence->tracks.count) {
         choose_stretches(&gathering);
         status = scan_launchers(&gathering, gather_sample, error) < 0 ? -1 : scan_work(&gathering, error);
     }
@@ -307,6 +334,7 @@ void evidence_free(struct evidence *evidence)
     array_free(&evidence->scopes);
     array_free(&evidence->clocks);
     intern_free(&evidence->counters);
+    free(evidence->counters_by_kernel);
 }
 
 double reading_amount(const struct evidence *evidence, const struct reading *reading, size_t counter)

@@ -34,6 +34,7 @@ struct layout {
 /* What one sampler saw. */
 struct track {
     const struct device *device;
+    uint64_t counters; /* a bit for each that it has */
     ARRAY(struct launch) launches;
     ARRAY(struct reading) readings;
 };
@@ -52,9 +53,11 @@ struct evidence {
     ARRAY(struct layout) layouts;
     ARRAY(struct launch_scope) scopes;
     ARRAY(struct clock_span) clocks;
-    struct intern counters; /* their names */
-    uint64_t levels;        /* a bit for each that is averaged over time */
-    uint64_t stride;        /* one stretch in this many is held */
+    struct intern counters;       /* their names */
+    uint64_t levels;              /* a bit for each that is averaged over time */
+    uint64_t *counters_by_kernel; /* a bit for each that its devices have, even if no sample covers it */
+    uint64_t stride;              /* one stretch in this many is held */
+    bool has_pauses;              /* in which the program's work was sampled and not recorded */
 };
 
 #define for_each_launch(launch, evidence)      \

@@ -30,6 +30,74 @@ static void take_amounts(struct fit *fit)
     }
 }
 
+/* --- Work that is not in the trace --- */
+
+static double length_of(const struct fit *fit, size_t index)
+{
+    const struct reading *reading = fit->equations->all.items[index].reading;
+    return reading->end - reading->start;
+}
+
+static bool is_idle(const struct fit *fit, size_t index)
+{
+    return fit->weights[index] && !fit->equations->all.items[index].presence_count;
+}
+
+static bool counts_while_idle(const struct fit *fit, size_t index)
+{
+    return is_idle(fit, index) && fit->amounts[index] > length_of(fit, index) * fit->peak / 20;
+}
+
+/* A brief burst is the driver's, and is passed over. */
+static double find_foreign_rate(const struct fit *fit, size_t first, size_t end)
+{
+    double idle_ns = 0, active_ns = 0, amount = 0;
+    for (size_t i = first; i < end; i++) {
+        if (!is_idle(fit, i))
+            continue;
+        idle_ns += length_of(fit, i);
+        active_ns += counts_while_idle(fit, i) ? length_of(fit, i) : 0;
+        amount += fit->amounts[i];
+    }
+    return active_ns > idle_ns / 4 && active_ns > 2e6 ? amount / idle_ns : 0;
+}
+
+/* A trace does not say when its pauses were. They show as counts with no work, and reach into the readings on
+ * each side. */
+static void skip_pauses(struct fit *fit, size_t first, size_t end)
+{
+    bool last_was_in_pause = false;
+    for (size_t i = first, last = first; i < end; i++) {
+        if (!fit->weights[i])
+            continue;
+        const bool is_in_pause = counts_while_idle(fit, i);
+        if (is_in_pause || last_was_in_pause)
+            fit->weights[i] = 0;
+        if (is_in_pause)
+            fit->weights[last] = 0;
+        fit->skips_pauses |= is_in_pause;
+        last_was_in_pause = is_in_pause;
+        last = i;
+    }
+}
+
+/* A CPU is left alone: its host threads always count. */
+static void look_for_other_work(struct fit *fit)
+{
+    size_t first = 0;
+    array_for_each(track, &fit->evidence->tracks) {
+        const size_t end = first + track->readings.count;
+        const bool is_gpu = track->device->agent->info.type == ROCPROFILER_AGENT_TYPE_GPU;
+        if (is_gpu && fit->evidence->has_pauses)
+            skip_pauses(fit, first, end);
+        else if (is_gpu)
+            fit->foreign_rate = fmax(fit->foreign_rate, find_foreign_rate(fit, first, end));
+        first = end;
+    }
+}
+
+/* --- Beginning and end --- */
+
 void fit_begin(struct fit *fit, const struct evidence *evidence, const struct terms *terms,
                const struct equations *equations, size_t counter)
 {
@@ -44,6 +112,7 @@ void fit_begin(struct fit *fit, const struct evidence *evidence, const struct te
                         .of_terms = must(calloc(terms->all.count + 1, sizeof *fit->of_terms))};
     fit->unevenness = UNEVENNESS;
     take_amounts(fit);
+    look_for_other_work(fit);
     for (size_t i = 0; i < terms->all.count; i++)
         fit->of_terms[i].rate = fit->peak / 2;
 }

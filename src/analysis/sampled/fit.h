@@ -22,9 +22,10 @@ struct fit {
     double *amounts, *weights, *residuals; /* for each equation; the weight is 0 if it is of no use */
     double *unknowns;
     struct term_fit *of_terms;
-    double peak; /* the highest rate; 0 if nothing was counted */
-    double
-        unevenness; /* how far a pace is believed to vary within a launch, as a share of how far it could */
+    double peak;         /* the highest rate; 0 if nothing was counted */
+    double unevenness;   /* how far a pace is believed to vary in a launch, as a share of how far it could */
+    double foreign_rate; /* what a GPU counts while the program gives it nothing; 0 if next to nothing */
+    bool skips_pauses;   /* readings were left out, as they seem to hold work that was not recorded */
     struct least_squares system;
 };
 

@@ -8,7 +8,7 @@
 enum likeness { BY_PLACE, BY_SHAPE, BY_NAME, BY_NOTHING, LIKENESS_COUNT };
 
 /* The fit's time grows with the cube of these. */
-static const size_t most_terms[LIKENESS_COUNT] = {384, 192, 128, 1};
+enum { MOST_TERMS = 704, MOST_TERMS_BY_PLACE = 384, MOST_TERMS_BY_SHAPE = 192 };
 enum {
     NEIGHBOURS_EACH_SIDE = 3,
     MOST_TERMS_WITH_KNOTS = 160,
@@ -73,8 +73,12 @@ static int compare_longest_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static void choose_longest(struct candidate *candidates, size_t count, enum likeness likeness)
+static void choose_longest(struct candidate *candidates, size_t count, enum likeness likeness, size_t taken)
 {
+    const size_t most_terms[] = {[BY_PLACE] = MOST_TERMS_BY_PLACE,
+                                 [BY_SHAPE] = MOST_TERMS_BY_SHAPE,
+                                 [BY_NAME] = MOST_TERMS - taken,
+                                 [BY_NOTHING] = 1};
     ARRAY(struct candidate *) ranked = {0};
     for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++)
         if (likeness != BY_PLACE || candidate->launches >= FEWEST_LAUNCHES_OF_PLACE)
@@ -103,7 +107,7 @@ static void group_the_rest(struct terms *terms, struct evidence *evidence, enum 
         candidate->launches++;
     }
     if (candidates.count)
-        choose_longest(candidates.items, candidates.count, likeness);
+        choose_longest(candidates.items, candidates.count, likeness, terms->all.count);
     array_for_each(candidate, &candidates) {
         candidate->term = candidate->is_chosen ? (uint32_t)terms->all.count : NO_TERM;
         if (candidate->is_chosen)

@@ -92,6 +92,20 @@ static struct sheet kernels_sheet(const struct comparison *comparison, size_t co
     return sheet;
 }
 
+static const struct counter_summary *less_sure(const struct counter_summary *a,
+                                               const struct counter_summary *b)
+{
+    return !a->count || (b->count && a->method > b->method) ? a : b;
+}
+
+/* Of the change. An exact value has none. */
+static double joint_margin(const struct counter_summary *before, const struct counter_summary *after)
+{
+    if (!before->count || !after->count || (isnan(before->margin) && isnan(after->margin)))
+        return NAN;
+    return (fmax(before->margin, 0) + fmax(after->margin, 0)) / fabs(counter_mean(before));
+}
+
 static void add_counters(struct sheet *sheet, const struct kernel_change *kernel)
 {
     array_for_each(after, &kernel->rows[AFTER]->counted->counters) {
@@ -102,8 +116,8 @@ static void add_counters(struct sheet *sheet, const struct kernel_change *kernel
             sheet_add(sheet, first);
             sheet_add(sheet, second);
             sheet_add(sheet, first == second ? 0 : (second - first) / fabs(first));
-            sheet_add_text(sheet,
-                           counter_method(strcmp(counter_method(before), "exact") == 0 ? after : before));
+            sheet_add_text(sheet, counter_method(less_sure(before, after)));
+            sheet_add(sheet, joint_margin(before, after));
             sheet_add_text(sheet, after->name);
             sheet_add_text(sheet, kernel_change_name(kernel));
         }
@@ -114,9 +128,9 @@ static void add_counters(struct sheet *sheet, const struct kernel_change *kernel
 static struct sheet counters_sheet(const struct comparison *comparison, size_t most_kernels)
 {
     static const struct sheet_column columns[] = {
-        {"before", "Before", UNIT_REAL},   {"after", "After", UNIT_REAL},
-        {"change", "Change", UNIT_CHANGE}, {"method", "Method", UNIT_TEXT},
-        {"counter", "Counter", UNIT_TEXT}, {"kernel", "Kernel", UNIT_KERNEL}};
+        {"before", "Before", UNIT_REAL},  {"after", "After", UNIT_REAL}, {"change", "Change", UNIT_CHANGE},
+        {"method", "Method", UNIT_TEXT},  {"margin", "+/-", UNIT_SHARE}, {"counter", "Counter", UNIT_TEXT},
+        {"kernel", "Kernel", UNIT_KERNEL}};
     struct sheet sheet = SHEET_OF(columns);
     struct map seen = {0};
     array_for_each(kernel, &comparison->kernels) {

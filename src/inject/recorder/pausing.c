@@ -1,5 +1,7 @@
 #include "inject/recorder/pausing.h"
 
+#include "inject/recorder/recording.h"
+
 #include <rocprofiler-sdk/context.h>
 
 #include <stdatomic.h>
@@ -13,10 +15,12 @@ static void apply(void)
     const rocprofiler_context_id_t context = {context_handle};
     for (bool settled = !context.handle; !settled;) {
         const bool paused = pausers;
-        if (paused)
+        if (paused) {
+            recording_remember_pause();
             rocprofiler_stop_context(context);
-        else
+        } else {
             rocprofiler_start_context(context);
+        }
         settled = paused == (pausers != 0);
     }
 }

@@ -24,6 +24,7 @@ static char folder[PATH_MAX];
 static struct log process_log;
 static _Atomic pid_t log_owner; /* 0 until the log exists */
 static bool log_failed;
+static atomic_bool was_paused; /* perhaps before the log exists */
 static struct writer definitions = {&process_log, CHUNK_OF_DEFINITIONS};
 static struct map definition_ids;
 static struct recorder_thread *all_threads, *idle_threads;
@@ -77,6 +78,8 @@ static bool open_log(void)
     if (!log_failed) {
         writer_reserve(&definitions);
         log_owner = getpid();
+        if (was_paused)
+            process_log.header->was_paused = true;
     }
     return !log_failed;
 }
@@ -187,6 +190,12 @@ void recording_mark_paused(bool paused)
 {
     if (recording_is_ours() && process_log.header->paused != paused)
         process_log.header->paused = paused;
+}
+
+void recording_remember_pause(void)
+{
+    if (!atomic_exchange(&was_paused, true) && recording_is_ours())
+        process_log.header->was_paused = true;
 }
 
 void recording_note(const char *text, uint64_t lost, void *unused)

@@ -38,6 +38,7 @@ const char *recording_path(void);
 bool recording_is_ours(void);
 void recording_mark_ending(enum log_ending ending);
 void recording_mark_paused(bool paused);
+void recording_remember_pause(void);
 
 struct recorder_thread *recording_enter_slowly(void);
 

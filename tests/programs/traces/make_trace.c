@@ -56,6 +56,7 @@ static void log_start(const char *folder, const struct line *line)
     if (line->numbers[8])
         snprintf(current.header->host, sizeof current.header->host, "node%u", (unsigned)line->numbers[8]);
     current.header->epoch_offset = (int64_t)line->numbers[9];
+    current.header->was_paused = line->numbers[10];
     definitions = (struct writer){.log = &current, .content = CHUNK_OF_DEFINITIONS};
     events = (struct writer){.log = &current, .content = CHUNK_OF_EVENTS};
 }

@@ -23,9 +23,10 @@ function kernelDetail(page, kernel) {
     .map((wanted) => view.columns.find(({ key }) => key === wanted))
     .concat({ key: "occupancy_limit", title: "Limited by", unit: "text" });
   const counters = Object.entries(kernel.counters).map(([name, counter]) => ({ name, ...counter }));
+  const figures = counters.some((counter) => "margin" in counter) ? ["Mean", "Margin"] : ["Mean", "Min", "Max"];
   const counterColumns = [
     { key: "name", title: "Counter", unit: "name" },
-    ...["Mean", "Min", "Max"].map((title) => ({ key: title.toLowerCase(), title, unit: "real" })),
+    ...figures.map((title) => ({ key: title.toLowerCase(), title, unit: "real" })),
     { key: "method", title: "Method", unit: "text" },
   ];
   return html("div.stack", html("code", kernel.name),

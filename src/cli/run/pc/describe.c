@@ -160,7 +160,7 @@ void pc_sampling_describe(struct run *run)
     struct trace *trace = pc_sampling_is_wanted() ? trace_open(run->trace_path, &ignored) : NULL;
     if (!trace)
         return;
-    uint64_t total = 0;
+    uint64_t total = 0; /* a process's note counts, as it may already say why there are no samples */
     array_for_each(process, &trace->processes)
         total += describe_process(run, trace, process) + process->notes.count;
     if (!total && trace->processes.count)

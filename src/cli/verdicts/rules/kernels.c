@@ -40,6 +40,9 @@ static void judge_memory(struct court *court, const struct accused *accused)
     verdict_cite(verdict, "It moves %s a launch at %s, %s of the device's %s.",
                  readable_size(pace->bytes).text, readable_rate(pace->bytes, pace->ns).text,
                  SHARE(pace->memory_share, 1), readable_rate(pace->peaks.bytes, 1).text);
+    if (!isnan(pace->bytes_margin))
+        verdict_cite(verdict, "The bytes were sampled, and may be out by %s.",
+                     SHARE(pace->bytes_margin, pace->bytes));
     if (!isnan(pace->flops))
         verdict_cite(verdict, "It does %.2g operations a byte; the device could do %.2g.",
                      pace->flops / pace->bytes, pace->peaks.flops[pace->precision] / pace->peaks.bytes);
@@ -172,6 +175,11 @@ static const char *advice_on_longest(const struct court *court, const struct acc
                "torch.set_float32_matmul_precision(\"high\").";
     if (summary->hotspots.samples)
         return "Start with the lines and instructions that have most of the PC samples.";
+    const struct counter_summary *reads =
+        counted_find(summary->kernels.rows.items[accused->index].counted, "dram_read_bytes");
+    if (reads && reads->method >= UNCOUNTED_AS_TOO_SHORT)
+        return "Samples could not tell what bounds it. Run again with --pmc dram_read_bytes "
+               "dram_write_bytes.";
     if (isnan(accused->pace.bytes) &&
         accused->kernel->main_shape->agent->info.type == ROCPROFILER_AGENT_TYPE_GPU)
         return "To learn what bounds each, run again with --sample-counters.";
