@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 /* Small, because each device has its own. */
-enum { BATCH_BYTES = 1 << 20 };
+enum { BATCH_BYTES = 1 << 18 };
 
 void coverage_add(struct coverage *coverage, uint64_t start, uint64_t duration)
 {
@@ -15,7 +15,7 @@ void coverage_add(struct coverage *coverage, uint64_t start, uint64_t duration)
     } else if (added.start <= latest->end && added.end >= latest->start) {
         *latest = (struct interval){MIN(latest->start, added.start), MAX(latest->end, added.end)};
     } else {
-        sorter_add(coverage->sorter, latest);
+        *(struct interval *)sorter_push(coverage->sorter) = *latest;
         *latest = added;
     }
 }

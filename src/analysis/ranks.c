@@ -63,7 +63,7 @@ static void visit_kernel(void *context, const struct kernel_record *kernel)
 {
     struct study *study = context;
     const struct interval time = note_time(study, kernel->start, kernel->duration);
-    const struct role role = study->symbols[trace_symbol(study->process, kernel->symbol)->index];
+    const struct role role = study->symbols[map_get(&study->process->symbols.index_by_id, kernel->symbol)];
     if (role.kind) {
         note_exchange(study, role, time);
     } else {

@@ -1,6 +1,7 @@
 #include "analysis/summary.h"
 
 #include "analysis/demangle.h"
+#include "analysis/lookup.h"
 #include "analysis/sample_curves.h"
 #include "analysis/scopes.h"
 #include "base/must.h"
@@ -19,18 +20,6 @@ struct agent_use {
     uint64_t allocated_bytes, freed_bytes;
 };
 
-/* Records in a row mostly name the same definitions. All zeros is right for id 0. */
-struct last_lookup {
-    uint64_t id, index;
-};
-
-static inline size_t look_up(struct last_lookup *last, const struct map *index_by_id, uint64_t id)
-{
-    if (unlikely(id != last->id))
-        *last = (struct last_lookup){id, map_get(index_by_id, id)};
-    return last->index;
-}
-
 /* One process's scan. The arrays are indexed like the process's definitions. */
 struct scan {
     struct summary *summary;
@@ -43,7 +32,7 @@ struct scan {
     ARRAY(struct recent_calls) recent;
     struct unfinished_ranges unfinished;
     uint64_t last_time;
-    struct last_lookup function, scope, agent;
+    struct last_lookup function, scope, agent, thread;
 };
 
 static struct device *scan_device(const struct scan *scan, size_t agent)
@@ -60,11 +49,11 @@ static void extend_span(struct summary *summary, uint64_t start, uint64_t durati
 /* The call's time, less that of the calls of its role that it enclosed, which have been counted. */
 static uint64_t time_not_yet_counted(struct scan *scan, const struct call_record *call, bool waits)
 {
-    const uint64_t key = (uint64_t)(uint32_t)call->thread << 1 | waits;
-    uint64_t number = map_get(&scan->recent_by_thread, key);
+    const uint64_t key = ((uint64_t)(uint32_t)call->thread << 1 | waits) + 1; /* a lookup takes 0 for known */
+    uint64_t number = look_up(&scan->thread, &scan->recent_by_thread, key);
     if (unlikely(!number)) {
         must(array_push(&scan->recent));
-        number = *must(map_reach(&scan->recent_by_thread, key)) = scan->recent.count;
+        number = scan->thread.index = *must(map_reach(&scan->recent_by_thread, key)) = scan->recent.count;
     }
     struct recent_calls *recent = &scan->recent.items[number - 1];
     const struct interval span = {call->start, interval_end(call->start, call->duration)};

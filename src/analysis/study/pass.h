@@ -14,9 +14,9 @@ enum work_flags {
 struct work_item {
     uint64_t start, end;
     uint64_t subject; /* a kernel's shape, or a copy's bytes */
-    uint32_t range;
-    uint32_t flags : 5, transfer_class : 2;
-    uint32_t path : 25; /* that launched it; 0 if that does not fit */
+    uint16_t range;   /* the low bits of its correlation; see RECENT_RANGES */
+    uint8_t flags, transfer_class;
+    uint32_t path; /* that launched it */
 };
 
 /* A call or a range. The end is inverted so that, of two that start together, the outer comes first. */

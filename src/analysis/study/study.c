@@ -1,4 +1,5 @@
 #include "analysis/demangle.h"
+#include "analysis/lookup.h"
 #include "analysis/study/pass.h"
 #include "base/must.h"
 
@@ -13,6 +14,7 @@ struct shape_key {
 struct symbol_note {
     ssize_t kernel;    /* -1 if it had not run when the summary was made */
     size_t last_shape; /* plus 1 */
+    uint64_t shortest; /* where its histogram starts */
     float bins_per_log;
 };
 
@@ -21,6 +23,8 @@ struct gathering {
     const struct scan_listener *listener;
     struct symbol_note *symbols;
     uint64_t last_submitter;
+    struct last_lookup scope, function;
+    uint32_t *owed_bin; /* of the latest kernel, not yet counted */
 };
 
 static size_t activity_reach(struct study *study, const char *name)
@@ -44,17 +48,23 @@ static size_t path_reach(struct study *study, size_t parent, const char *name)
     return index;
 }
 
-static size_t shape_reach(struct gathering *gathering, const struct trace_symbol *symbol,
+static bool has_geometry(const struct kernel_record *kernel, const struct geometry *geometry)
+{
+    return kernel->grid_x == geometry->grid[0] && kernel->grid_y == geometry->grid[1] &&
+           kernel->grid_z == geometry->grid[2] && kernel->workgroup_x == geometry->workgroup[0] &&
+           kernel->workgroup_y == geometry->workgroup[1] && kernel->workgroup_z == geometry->workgroup[2];
+}
+
+static size_t shape_reach(struct gathering *gathering, struct symbol_note *note,
                           const struct kernel_record *kernel)
 {
     struct study *study = gathering->pass.study;
-    struct symbol_note *note = &gathering->symbols[symbol->index];
+    if (note->last_shape && has_geometry(kernel, &study->shapes.items[note->last_shape - 1].geometry))
+        return note->last_shape - 1;
+    const struct trace_symbol *symbol = trace_symbol(gathering->pass.process, kernel->symbol);
     struct shape_key key = {(uint64_t)note->kernel,
                             {{kernel->grid_x, kernel->grid_y, kernel->grid_z},
                              {kernel->workgroup_x, kernel->workgroup_y, kernel->workgroup_z}}};
-    if (note->last_shape &&
-        memcmp(&study->shapes.items[note->last_shape - 1].geometry, &key.geometry, sizeof key.geometry) == 0)
-        return note->last_shape - 1;
     if (study->shapes.count >= MOST_SHAPES && intern_find(&study->shape_keys, &key, sizeof key) < 0)
         key.geometry = (struct geometry){0};
     const size_t index = must_intern(&study->shape_keys, &key, sizeof key);
@@ -67,23 +77,39 @@ static size_t shape_reach(struct gathering *gathering, const struct trace_symbol
 }
 
 /* Gives the path that launched it. */
-static size_t gather_work(struct gathering *gathering, struct work_item *work, uint64_t scope,
-                          uint64_t thread)
+static ALWAYS_INLINE size_t gather_work(struct gathering *gathering, struct work_item work, uint64_t scope,
+                                        uint64_t thread)
 {
     struct pass *pass = &gathering->pass;
-    const struct scope_note *note = &pass->scopes[trace_scope(pass->process, scope)->index];
+    const struct scope_note *note =
+        &pass->scopes[look_up(&gathering->scope, &pass->process->scopes.index_by_id, scope)];
     if (note->kind != SCOPE_OUTSIDE_STEPS) {
-        work->flags |= WORK_IN_STEP;
-        pass->last_step_work_end = MAX(pass->last_step_work_end, work->end);
+        work.flags |= WORK_IN_STEP;
+        pass->last_step_work_end = MAX(pass->last_step_work_end, work.end);
     }
     if (thread && thread != gathering->last_submitter)
         must(map_reach(&pass->submitters, (uint32_t)(gathering->last_submitter = thread)));
-    pass->work_span.start = MIN(pass->work_span.start, work->start);
-    pass->work_span.end = MAX(pass->work_span.end, work->end);
-    pass->study->paths.items[note->path].device_ns += work->end - work->start;
-    work->path = note->path < 1 << 25 ? note->path : 0;
-    sorter_add(pass->work, work);
+    pass->work_span.start = MIN(pass->work_span.start, work.start);
+    pass->work_span.end = MAX(pass->work_span.end, work.end);
+    pass->study->paths.items[note->path].device_ns += work.end - work.start;
+    work.path = (uint32_t)note->path;
+    *(struct work_item *)sorter_push(pass->work) = work;
     return note->path;
+}
+
+static void histogram_settle(struct gathering *gathering)
+{
+    if (gathering->owed_bin)
+        ++*gathering->owed_bin;
+}
+
+/* Counts one kernel late: a store whose address awaits the logarithm would hold up the loads after it. */
+static void histogram_add(struct gathering *gathering, const struct symbol_note *note, uint64_t duration)
+{
+    histogram_settle(gathering);
+    const float bin = logf((float)MAX(duration, note->shortest) / (float)note->shortest) * note->bins_per_log;
+    gathering->owed_bin =
+        &gathering->pass.study->kernels[note->kernel].histogram[MIN((size_t)bin, HISTOGRAM_BINS - 1)];
 }
 
 static void visit_kernel(void *context, const struct kernel_record *kernel)
@@ -91,21 +117,18 @@ static void visit_kernel(void *context, const struct kernel_record *kernel)
     struct gathering *gathering = context;
     struct pass *pass = &gathering->pass;
     struct study *study = pass->study;
-    const struct trace_symbol *symbol = trace_symbol(pass->process, kernel->symbol);
-    const struct symbol_note *note = &gathering->symbols[symbol->index];
+    struct symbol_note *note =
+        &gathering->symbols[map_get(&pass->process->symbols.index_by_id, kernel->symbol)];
     if (note->kernel < 0)
         return;
     struct work_item work = {kernel->start, interval_end(kernel->start, kernel->duration),
-                             shape_reach(gathering, symbol, kernel), (uint32_t)kernel->range,
+                             shape_reach(gathering, note, kernel), (uint16_t)kernel->range,
                              WORK_IS_KERNEL | (kernel->graph ? WORK_IN_GRAPH : 0)};
     statistics_add(&study->shapes.items[work.subject].time, kernel->duration);
-    const size_t path = gather_work(gathering, &work, kernel->scope, kernel->thread);
+    const size_t path = gather_work(gathering, work, kernel->scope, kernel->thread);
     study->paths.items[path].kernels++;
     *must(map_reach(&study->ns_by_path_and_kernel, path << 32 | (size_t)note->kernel)) += kernel->duration;
-
-    const uint64_t shortest = study->summary->kernels.rows.items[note->kernel].time.min ?: 1;
-    const float bin = logf((float)MAX(kernel->duration, shortest) / (float)shortest) * note->bins_per_log;
-    study->kernels[note->kernel].histogram[MIN((size_t)bin, HISTOGRAM_BINS - 1)]++;
+    histogram_add(gathering, note, kernel->duration);
 
     pass->kernels++;
     if (note->kernel == pass->anchor) {
@@ -131,25 +154,27 @@ static void visit_copy(void *context, const struct copy_record *copy)
         copy_device(gathering->pass.process, copy)->info.type != ROCPROFILER_AGENT_TYPE_GPU)
         return;
     struct work_item work = {copy->start, interval_end(copy->start, copy->duration), copy->bytes,
-                             (uint32_t)copy->range, .transfer_class = transfer_class_of(copy)};
+                             (uint16_t)copy->range, .transfer_class = transfer_class_of(copy)};
     if (copy->direction == COPY_HOST_TO_DEVICE)
         work.flags = WORK_IS_TRANSFER;
     else if (copy->direction == COPY_DEVICE_TO_HOST)
         work.flags = WORK_IS_TRANSFER | WORK_TO_HOST;
-    gather_work(gathering, &work, copy->scope, copy->thread);
+    gather_work(gathering, work, copy->scope, copy->thread);
 }
 
 static void gather_host(struct sorter *sorter, uint64_t start, uint64_t duration, size_t index, uint64_t id)
 {
-    sorter_add(sorter,
-               &(struct host_item){start, ~interval_end(start, duration), (uint32_t)index, (uint32_t)id});
+    *(struct host_item *)sorter_push(sorter) =
+        (struct host_item){start, ~interval_end(start, duration), (uint32_t)index, (uint32_t)id};
 }
 
 static void visit_call(void *context, const struct call_record *call)
 {
-    struct pass *pass = context;
+    struct gathering *gathering = context;
+    struct pass *pass = &gathering->pass;
     gather_host(pass->calls, call->start, call->duration,
-                trace_function(pass->process, call->function)->index, call->thread);
+                look_up(&gathering->function, &pass->process->functions.index_by_id, call->function),
+                call->thread);
 }
 
 static void visit_allocation(void *context, const struct allocation_record *allocation)
@@ -188,11 +213,13 @@ static struct symbol_note *note_symbols(const struct study *study, const struct 
         char *name = kernel_shown_name(symbol);
         note->kernel = intern_find(&study->kernel_names, name, strlen(name));
         free(name);
-        const struct statistics *time =
-            note->kernel < 0 ? NULL : &study->summary->kernels.rows.items[note->kernel].time;
-        if (time && time->max > (time->min ?: 1))
+        if (note->kernel < 0)
+            continue;
+        const struct statistics *time = &study->summary->kernels.rows.items[note->kernel].time;
+        note->shortest = time->min ?: 1;
+        if (time->max > note->shortest)
             note->bins_per_log =
-                (float)(HISTOGRAM_BINS / fmax(log((double)time->max / (double)(time->min ?: 1)), 1e-6));
+                (float)(HISTOGRAM_BINS / fmax(log((double)time->max / (double)note->shortest), 1e-6));
     }
     return notes;
 }
@@ -222,17 +249,16 @@ static size_t *note_functions(struct study *study, const struct trace_process *p
     return activities;
 }
 
-static int study_add_process(struct study *study, struct trace_process *process, ssize_t anchor,
+/* `common` has what the passes of all processes share. */
+static int study_add_process(const struct pass *common, struct trace_process *process,
                              const struct scan_listener *listener, struct error *error)
 {
-    struct gathering gathering = {
-        {study, process, sorter_create(sizeof(struct work_item), SORTER_BATCH_BYTES),
-         sorter_create(sizeof(struct host_item), SORTER_BATCH_BYTES),
-         sorter_create(sizeof(struct host_item), SORTER_BATCH_BYTES), note_scopes(study, process),
-         note_functions(study, process), .work_span.start = UINT64_MAX, .anchor = anchor},
-        listener,
-        note_symbols(study, process)};
+    struct study *study = common->study;
+    struct gathering gathering = {*common, listener, note_symbols(study, process)};
     struct pass *pass = &gathering.pass;
+    pass->process = process;
+    pass->scopes = note_scopes(study, process);
+    pass->activities = note_functions(study, process);
     const struct trace_visitor visitor = {.context = &gathering,
                                           .call = visit_call,
                                           .kernel = visit_kernel,
@@ -241,6 +267,7 @@ static int study_add_process(struct study *study, struct trace_process *process,
                                           .range = visit_range,
                                           .progress = listener ? visit_progress : NULL};
     const int status = trace_scan(study->summary->trace, process, &visitor, error);
+    histogram_settle(&gathering);
     if (status == 0 && pass->work_span.end) {
         steps_lay_out(pass);
         pass_sweep(pass);
@@ -248,9 +275,9 @@ static int study_add_process(struct study *study, struct trace_process *process,
         study->judged_ns += pass->judged.end - pass->judged.start;
         coverage_add(&study->judged, pass->judged.start, pass->judged.end - pass->judged.start);
     }
-    sorter_free(pass->work);
-    sorter_free(pass->calls);
-    sorter_free(pass->ranges);
+    sorter_clear(pass->work);
+    sorter_clear(pass->calls);
+    sorter_clear(pass->ranges);
     free(pass->scopes);
     free(pass->activities);
     map_free(&pass->submitters);
@@ -305,11 +332,19 @@ struct study *study_create(const struct summary *summary, const char *step,
         must_intern(&study->kernel_names, row->name, strlen(row->name));
     path_reach(study, 0, "(outside every range)");
     activity_reach(study, "(outside every traced call)");
-    const ssize_t anchor = steps_choose(study, step);
+    const struct pass common = {.study = study,
+                                .work = sorter_create(sizeof(struct work_item), SORTER_BATCH_BYTES),
+                                .calls = sorter_create(sizeof(struct host_item), SORTER_BATCH_BYTES),
+                                .ranges = sorter_create(sizeof(struct host_item), SORTER_BATCH_BYTES),
+                                .work_span.start = UINT64_MAX,
+                                .anchor = steps_choose(study, step)};
 
     int status = 0;
     for (size_t i = 0; i < summary->trace->processes.count && status == 0; i++)
-        status = study_add_process(study, &summary->trace->processes.items[i], anchor, listener, error);
+        status = study_add_process(&common, &summary->trace->processes.items[i], listener, error);
+    sorter_free(common.work);
+    sorter_free(common.calls);
+    sorter_free(common.ranges);
     coverage_finish(&study->judged);
     if (status == 0 && step && study->step_name && !study->steps.count)
         status = error_set(error, "no process with device work has a range named '%s'", step);

@@ -5,11 +5,9 @@
 #include <wavetap/sdk.h>
 
 /* Far more ranges than a host can run ahead of its device. */
-enum { RECENT_RANGES = 1 << 16 };
+enum { RECENT_RANGES = UINT16_MAX + 1 };
 
 enum gap_length { NO_GAP, SHORT_GAP, LONG_GAP };
-
-struct sweep;
 
 /* The calls or the ranges. Of those that are open, on any thread, the latest to begin has the time. */
 struct host_line {
@@ -17,8 +15,6 @@ struct host_line {
     const struct host_item *next;
     ARRAY(struct host_item) open;
     uint64_t now;
-    void (*begin)(struct sweep *sweep, const struct host_item *item);
-    struct idle_time *(*idle_of)(const struct pass *pass, size_t index);
 };
 
 struct sweep {
@@ -38,6 +34,12 @@ struct sweep {
     uint32_t step_of_range[RECENT_RANGES];
 };
 
+/* What differs between the two lines. Constants, so that the calls are inlined. */
+struct line_rules {
+    void (*begin)(struct sweep *sweep, const struct host_item *item);
+    struct idle_time *(*idle_of)(const struct pass *pass, size_t index);
+};
+
 static void spend(struct spent *spent, uint64_t ns, struct interval when)
 {
     spent->count++;
@@ -51,8 +53,8 @@ static bool is_judged(const struct sweep *sweep, uint64_t time)
     return time >= sweep->pass->judged.start && time < sweep->pass->judged.end;
 }
 
-static ALWAYS_INLINE void line_pass_time(struct sweep *sweep, struct host_line *line, uint64_t to,
-                                         enum gap_length gap)
+static ALWAYS_INLINE void line_pass_time(struct sweep *sweep, struct host_line *line, struct line_rules rules,
+                                         uint64_t to, enum gap_length gap)
 {
     for (;;) {
         while (line->open.count && ~line->open.items[line->open.count - 1].inverted_end <= line->now)
@@ -62,25 +64,25 @@ static ALWAYS_INLINE void line_pass_time(struct sweep *sweep, struct host_line *
         const struct host_item *top = line->open.count ? &line->open.items[line->open.count - 1] : NULL;
         const uint64_t until = top ? MIN(to, ~top->inverted_end) : to;
         if (gap) {
-            struct idle_time *idle = line->idle_of(sweep->pass, top ? top->index : 0);
+            struct idle_time *idle = rules.idle_of(sweep->pass, top ? top->index : 0);
             *(gap == LONG_GAP ? &idle->long_ns : &idle->short_ns) += until - line->now;
         }
         line->now = until;
     }
 }
 
-static ALWAYS_INLINE void line_advance(struct sweep *sweep, struct host_line *line, uint64_t to,
-                                       enum gap_length gap)
+static ALWAYS_INLINE void line_advance(struct sweep *sweep, struct host_line *line, struct line_rules rules,
+                                       uint64_t to, enum gap_length gap)
 {
     for (; line->next && line->next->start <= to; line->next = sorter_next(line->sorter)) {
-        line_pass_time(sweep, line, line->next->start, gap);
+        line_pass_time(sweep, line, rules, line->next->start, gap);
         if (line->open.count < line->open.capacity)
             line->open.items[line->open.count++] = *line->next;
         else
             *must(array_push(&line->open)) = *line->next;
-        line->begin(sweep, line->next);
+        rules.begin(sweep, line->next);
     }
-    line_pass_time(sweep, line, to, gap);
+    line_pass_time(sweep, line, rules, to, gap);
 }
 
 static void wait_settle(struct sweep *sweep)
@@ -110,7 +112,7 @@ static bool has_role(const struct pass *pass, const struct host_item *call, wave
 }
 
 /* A thread that launches nothing may wait as long as it likes. */
-static void call_begin(struct sweep *sweep, const struct host_item *call)
+static inline void call_begin(struct sweep *sweep, const struct host_item *call)
 {
     const struct pass *pass = sweep->pass;
     if (has_role(pass, call, WAVETAP_CALL_WAITS) &&
@@ -147,8 +149,8 @@ static struct idle_time *idle_of_range(const struct pass *pass, size_t index)
 
 static ALWAYS_INLINE void host_advance(struct sweep *sweep, uint64_t to, enum gap_length gap)
 {
-    line_advance(sweep, &sweep->calls, to, gap);
-    line_advance(sweep, &sweep->ranges, to, gap);
+    line_advance(sweep, &sweep->calls, (struct line_rules){call_begin, idle_of_call}, to, gap);
+    line_advance(sweep, &sweep->ranges, (struct line_rules){range_begin, idle_of_range}, to, gap);
 }
 
 static size_t host_path(const struct sweep *sweep)
@@ -211,8 +213,7 @@ static void charge_step(struct sweep *sweep, const struct work_item *work, uint6
     const bool is_kernel = work->flags & WORK_IS_KERNEL;
     sweep->steps_begun +=
         is_kernel && (ssize_t)sweep->study->shapes.items[work->subject].kernel == pass->anchor;
-    const size_t number =
-        work->flags & WORK_IN_STEP ? sweep->step_of_range[work->range % RECENT_RANGES] : sweep->steps_begun;
+    const size_t number = work->flags & WORK_IN_STEP ? sweep->step_of_range[work->range] : sweep->steps_begun;
     if (!number || pass->first_step + number > sweep->study->steps.count || work->start >= pass->judged.end)
         return;
     struct step *step = &sweep->study->steps.items[pass->first_step + number - 1];
@@ -262,10 +263,8 @@ void pass_sweep(struct pass *pass)
     struct sweep *sweep = must(calloc(1, sizeof *sweep));
     sweep->pass = pass;
     sweep->study = pass->study;
-    sweep->calls =
-        (struct host_line){pass->calls, sorter_next(pass->calls), .begin = call_begin, idle_of_call};
-    sweep->ranges =
-        (struct host_line){pass->ranges, sorter_next(pass->ranges), .begin = range_begin, idle_of_range};
+    sweep->calls = (struct host_line){pass->calls, sorter_next(pass->calls)};
+    sweep->ranges = (struct host_line){pass->ranges, sorter_next(pass->ranges)};
     for (const struct work_item *work; (work = sorter_next(pass->work));)
         sweep_work(sweep, work);
     sweep_gap(sweep, &(struct work_item){.start = pass->judged.end});

@@ -22,27 +22,39 @@ static int compare_records(const void *left, const void *right)
 }
 
 /* `disorder` is how far a record's first word may be from its place. */
-static void check_sorting(size_t batch_records, uint64_t disorder)
+static void check_order(struct sorter *sorter, uint64_t disorder)
 {
     static uint64_t records[RECORDS * MOST_WORDS];
     const size_t size = words * sizeof *records;
-    struct sorter *sorter = sorter_create(size, batch_records * size);
     for (size_t i = 0; i < RECORDS; i++) {
         for (size_t word = 0; word < words; word++)
-            records[i * words + word] = word ? random_next(&seed) : i / 3 + random_next(&seed) % disorder;
+            records[i * words + word] =
+                word ? random_next(&seed) >> i / 70 % 64 : i / 3 + random_next(&seed) % disorder;
         sorter_add(sorter, &records[i * words]);
     }
     qsort(records, RECORDS, size, compare_records);
     for (size_t i = 0; i < RECORDS; i++)
         assert_memory_equal(sorter_next(sorter), &records[i * words], size);
     assert_null(sorter_next(sorter));
+    assert_null(sorter_next(sorter));
+}
+
+static void check_sorting(size_t batch_records, uint64_t disorder)
+{
+    const size_t size = words * sizeof(uint64_t);
+    struct sorter *sorter = sorter_create(size, batch_records * size);
+    assert_null(sorter_next(sorter));
+    for (int use = 0; use < 2; use++) {
+        sorter_clear(sorter);
+        check_order(sorter, disorder);
+    }
     sorter_free(sorter);
 }
 
 static void sorter_agrees_with_qsort(void **state)
 {
     static const uint64_t disorders[] = {1, 2, 50, UINT64_MAX};
-    static const size_t batches[] = {7, 1000, RECORDS};
+    static const size_t batches[] = {1, 7, 128, 1000, RECORDS};
     for (words = 1; words <= MOST_WORDS; words++)
         for (size_t i = 0; i < COUNT_OF(disorders); i++)
             for (size_t j = 0; j < COUNT_OF(batches); j++)
