@@ -111,7 +111,7 @@ void output_write_long(struct output *out, const void *bytes, size_t size)
 
 /* The digits of a number below 10^8, one in each byte, the first in the lowest. Each step halves all groups
  * at once, dividing by 100 and then by 10 with a multiplication and a shift. */
-static uint64_t eight_digits(uint64_t value)
+static inline uint64_t eight_digits(uint64_t value)
 {
     const uint64_t fours = value / 10000 | value % 10000 << 32;
     const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
@@ -120,19 +120,50 @@ static uint64_t eight_digits(uint64_t value)
     return tens | (twos - tens * 10) << 8;
 }
 
+enum { DIGIT_GROUP = 100000000, DIGITS_ROOM = 3 * sizeof(uint64_t) };
+
+/* Stores a whole word, however few the digits. */
+static inline char *put_digits(char *at, uint64_t digits, unsigned left_out)
+{
+    memcpy(at, &(uint64_t){htole64((digits | 0x3030303030303030) >> 8 * left_out)}, sizeof digits);
+    return at + sizeof digits - left_out;
+}
+
+static inline char *put_leading_group(char *at, uint64_t value)
+{
+    if (value < 10)
+        return put_digits(at, value << 56, 7);
+    const uint64_t digits = eight_digits(value);
+    return put_digits(at, digits, (unsigned)__builtin_ctzll(digits) / 8);
+}
+
 /* Exports are mostly digits, and printf is many times slower than this. */
+static ALWAYS_INLINE char *put_unsigned(char *at, uint64_t value)
+{
+    if (value < DIGIT_GROUP)
+        return put_leading_group(at, value);
+    const uint64_t upper = value / DIGIT_GROUP;
+    if (upper < DIGIT_GROUP)
+        at = put_leading_group(at, upper);
+    else
+        at = put_digits(put_leading_group(at, upper / DIGIT_GROUP), eight_digits(upper % DIGIT_GROUP), 0);
+    return put_digits(at, eight_digits(value % DIGIT_GROUP), 0);
+}
+
 void output_unsigned(struct output *out, uint64_t value)
 {
-    enum { GROUP = 100000000 };
-    const uint64_t digits = eight_digits(value % GROUP);
-    unsigned leading_zeros = 0;
-    if (value >= GROUP)
-        output_unsigned(out, value / GROUP);
-    else
-        leading_zeros = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-    const uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * leading_zeros);
-    memcpy(output_reserve(out, sizeof text), &text, sizeof text);
-    out->cursor += sizeof text - leading_zeros;
+    out->cursor = put_unsigned(output_reserve(out, DIGITS_ROOM), value);
+}
+
+void output_unsigned_list(struct output *out, const uint64_t *values, size_t count)
+{
+    char *at = output_reserve(out, count * DIGITS_ROOM);
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            *at++ = ',';
+        at = put_unsigned(at, values[i]);
+    }
+    out->cursor = at;
 }
 
 void output_signed(struct output *out, int64_t value)

@@ -33,6 +33,7 @@ void output_abandon(struct output *out);
 void output_flush(struct output *out);
 void output_write_long(struct output *out, const void *bytes, size_t size);
 void output_unsigned(struct output *out, uint64_t value);
+void output_unsigned_list(struct output *out, const uint64_t *values, size_t count); /* a few, with commas */
 void output_signed(struct output *out, int64_t value);
 PRINTF_LIKE(2) void output_printf(struct output *out, const char *format, ...);
 

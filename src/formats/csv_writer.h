@@ -47,6 +47,12 @@ static inline void csv_put_unsigned(struct csv_writer *csv, uint64_t value)
     output_unsigned(csv->out, value);
 }
 
+static inline void csv_put_numbers(struct csv_writer *csv, const uint64_t *values, size_t count)
+{
+    csv_begin_field(csv);
+    output_unsigned_list(csv->out, values, count);
+}
+
 static inline void csv_put_quoted(struct csv_writer *csv, struct csv_text text)
 {
     csv_begin_field(csv);

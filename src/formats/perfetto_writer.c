@@ -76,6 +76,17 @@ static ALWAYS_INLINE char *put_number(char *at, unsigned field, uint64_t value)
     return put_varint(put_varint(at, field << 3 | WIRE_VARINT), value);
 }
 
+static ALWAYS_INLINE size_t varint_size(uint64_t value)
+{
+    return (unsigned)(63 - __builtin_clzll(value | 1)) / 7 + 1;
+}
+
+/* What put_number or put_length takes. */
+static ALWAYS_INLINE size_t number_size(unsigned field, uint64_t value)
+{
+    return varint_size(field << 3) + varint_size(value);
+}
+
 static ALWAYS_INLINE char *put_length(char *at, unsigned field, size_t size)
 {
     return put_varint(put_varint(at, field << 3 | WIRE_BYTES), size);
@@ -126,14 +137,17 @@ static char *scratch_reserve_for_text(struct perfetto_writer *writer, size_t len
 static void packet_write(struct perfetto_writer *writer, unsigned field, const char *end, uint64_t time)
 {
     const size_t size = (size_t)(end - writer->scratch.items);
-    char header[MESSAGE_ROOM], *at = put_number(header, PACKET_SEQUENCE, 1);
-    if (field == PACKET_EVENT)
-        at = put_number(put_number(at, PACKET_TIME, time), PACKET_FLAGS, STATE_NEEDED);
-    const size_t header_size = (size_t)(put_length(at, field, size) - header);
+    const bool is_event = field == PACKET_EVENT;
+    size_t packet_size = number_size(PACKET_SEQUENCE, 1) + number_size(field, size) + size;
+    if (is_event)
+        packet_size += number_size(PACKET_TIME, time) + number_size(PACKET_FLAGS, STATE_NEEDED);
 
     struct output *out = writer->out;
-    out->cursor = put_length(output_reserve(out, FIELD_ROOM), TRACE_PACKET, header_size + size);
-    output_write(out, header, header_size);
+    char *at = put_number(put_length(output_reserve(out, MESSAGE_ROOM), TRACE_PACKET, packet_size),
+                          PACKET_SEQUENCE, 1);
+    if (is_event)
+        at = put_number(put_number(at, PACKET_TIME, time), PACKET_FLAGS, STATE_NEEDED);
+    out->cursor = put_length(at, field, size);
     output_write(out, writer->scratch.items, size);
 }
 

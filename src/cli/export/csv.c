@@ -35,14 +35,8 @@ static void put_agent(struct csv_scan *scan, struct csv_writer *csv, uint64_t id
     csv_put_quoted(csv, quoted->name);
 }
 
-static void put_numbers(struct csv_writer *csv, const uint64_t *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        csv_put_unsigned(csv, numbers[i]);
-}
-
 #define PUT_NUMBERS(csv, ...) \
-    put_numbers(csv, (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
+    csv_put_numbers(csv, (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
 
 static void put_timing(struct csv_writer *csv, uint64_t correlation, uint64_t start, uint64_t duration)
 {
