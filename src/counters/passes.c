@@ -94,7 +94,7 @@ static int compare_demands(const void *left_item, const void *right_item)
         return left_bound ? -1 : 1;
     if (left->weight != right->weight)
         return left->weight > right->weight ? -1 : 1;
-    return (left->demand > right->demand) - (left->demand < right->demand);
+    return COMPARE(left->demand, right->demand);
 }
 
 static struct ranked_demand rank(const struct packer *empty, struct demand *demand)

@@ -32,7 +32,7 @@ static int out_of_memory(const struct planner *planner)
 static int compare_ranks(const void *left_item, const void *right_item)
 {
     const struct counter *const *left = left_item, *const *right = right_item;
-    return ((*left)->rank > (*right)->rank) - ((*left)->rank < (*right)->rank);
+    return COMPARE((*left)->rank, (*right)->rank);
 }
 
 static bool closure_add(struct closure *closure, const struct counter *counter)

@@ -1,3 +1,4 @@
+/* The names and arguments of HSA's and HIP's calls, for the SDK's queries. */
 #pragma once
 
 #include "backends/call_lists.h"

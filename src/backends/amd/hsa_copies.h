@@ -1,3 +1,4 @@
+/* ROCr's asynchronous copies, each timed through a signal of our own. */
 #pragma once
 
 #include <stdint.h>

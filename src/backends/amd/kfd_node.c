@@ -108,7 +108,7 @@ static bool read_properties(const char *folder, uint32_t number, const struct pr
 static int compare_numbers(const void *left, const void *right)
 {
     const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 bool kfd_list_numbers(const char *folder, kfd_numbers *numbers)

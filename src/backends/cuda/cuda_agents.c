@@ -197,8 +197,6 @@ void cuda_agents_discover(struct agent_set *set)
 
 /* --- Ordinals --- */
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static const rocprofiler_agent_v0_t *listed(const void *item)
 {
     return &(*(struct agent *const *)item)->info;

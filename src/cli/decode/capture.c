@@ -112,21 +112,16 @@ static int scan_folder(struct scan *scan, const char *folder, bool is_top)
     return count < 0 ? -1 : 0;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_dispatches(const void *left, const void *right)
 {
     const struct capture_trace *a = left, *b = right;
-    return compare_numbers(a->agent, b->agent) ?: compare_numbers(a->dispatch, b->dispatch);
+    return COMPARE(a->agent, b->agent) ?: COMPARE(a->dispatch, b->dispatch);
 }
 
 static int compare_traces(const void *left, const void *right)
 {
     const struct capture_trace *a = left, *b = right;
-    return strverscmp(a->process, b->process) ?: compare_dispatches(a, b) ?: compare_numbers(a->engine, b->engine);
+    return strverscmp(a->process, b->process) ?: compare_dispatches(a, b) ?: COMPARE(a->engine, b->engine);
 }
 
 /* The process of all these traces or, given a listing, of all those beside it. NULL if there is not just one.

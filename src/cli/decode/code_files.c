@@ -83,7 +83,7 @@ static int compare_routines(const void *left, const void *right)
                              *b = *(struct att_routine *const *)right;
     if (a->code_object != b->code_object)
         return a->code_object < b->code_object ? -1 : 1;
-    return (a->address > b->address) - (a->address < b->address);
+    return COMPARE(a->address, b->address);
 }
 
 static void statistics_write(struct dispatch *dispatch)

@@ -80,7 +80,7 @@ static void file_put(struct json_writer *json, const char *key, char *name, int6
 static int compare_waves(const void *left, const void *right)
 {
     const struct wave_file *a = left, *b = right;
-    return a->place.simd - b->place.simd ?: a->place.slot - b->place.slot ?: (a->number > b->number) - (a->number < b->number);
+    return a->place.simd - b->place.simd ?: a->place.slot - b->place.slot ?: COMPARE(a->number, b->number);
 }
 
 static void engine_waves_put(struct json_writer *json, struct engine *engine)

@@ -22,7 +22,7 @@ struct series {
 static int compare_cursors(const void *left, const void *right)
 {
     const int64_t a = ((const struct cursor *)left)->time, b = ((const struct cursor *)right)->time;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static void heap_push(cursor_list *heap, struct cursor cursor)

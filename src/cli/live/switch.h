@@ -1,3 +1,4 @@
+/* Pauses and resumes a running job. */
 #pragma once
 
 #include "cli/verb.h"

@@ -16,7 +16,7 @@ struct place {
 static int compare_places(const void *left, const void *right)
 {
     const struct place *a = left, *b = right;
-    return strcmp(a->file, b->file) ?: (a->line > b->line) - (a->line < b->line);
+    return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
 /* NULL if it was compiled elsewhere. The name may be anything, and opening a pipe would wait for ever. */

@@ -3,6 +3,7 @@
 #include "backends/agents.h"
 #include "backends/catalogues.h"
 #include "base/must.h"
+#include "cli/counter_catalogues.h"
 #include "cli/counter_names.h"
 #include "cli/run/selection_options.h"
 #include "cli/run/thread_tracing.h"
@@ -24,7 +25,7 @@ static struct definition_files files;
 static ARRAY(word_list) groups;
 
 /* Those of this machine's agents, in order. */
-static ARRAY(struct catalogue *) catalogues;
+static catalogue_set catalogues;
 
 const struct option_spec *counting_options(void)
 {
@@ -44,22 +45,6 @@ const struct option_spec *counting_options(void)
 }
 
 /* --- Checking names --- */
-
-/* Leaves in `failure` why a GPU has no catalogue, if one has none. */
-static void find_catalogues(struct error *failure)
-{
-    const rocprofiler_agent_v0_t *agents[MAX_AGENTS];
-    const size_t count = agents_list(agents);
-    struct error error;
-    for (size_t i = 0; i < count; i++) {
-        struct catalogue *catalogue =
-            counter_vendor_of(agents[i]) ? catalogue_of_agent(agents[i], &error) : NULL;
-        if (catalogue && catalogue->agent == agents[i])
-            *must(array_push(&catalogues)) = catalogue;
-        else if (!catalogue && counter_vendor_of(agents[i]))
-            *failure = error;
-    }
-}
 
 /* An event that this processor lacks is no mistake of the user's: the trace will say that it is missing. */
 static bool is_only_unavailable(struct catalogue *catalogue, const char *name)
@@ -87,7 +72,7 @@ static int check_name(const char *name, struct error *error)
 static int check_names(bool goes_on, struct error *error)
 {
     struct error failure = {""};
-    find_catalogues(&failure);
+    catalogues_of_machine(&catalogues, false, &failure);
     array_for_each(name, &names) {
         if (check_name(*name, error) == 0)
             continue;

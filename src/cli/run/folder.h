@@ -1,3 +1,4 @@
+/* Makes, moves and removes a trace's folder. */
 #pragma once
 
 #include "cli/run/roll.h"

@@ -1,7 +1,7 @@
 #include "cli/run/launch_options.h"
 
 #include "base/must.h"
-#include "cli/avail.h"
+#include "cli/rocprofv3_avail.h"
 #include "cli/run/jobs/jobs.h"
 #include "cli/verb.h"
 

@@ -7,12 +7,11 @@
 #include "cli/run/config_file.h"
 #include "cli/run/folder.h"
 #include "cli/run/long_jobs.h"
-#include "cli/run/name_keys.h"
+#include "cli/run/place.h"
 #include "cli/run/ranks.h"
 #include "cli/run/summaries.h"
 #include "cli/run/thread_tracing.h"
 #include "cli/verb.h"
-#include "trace/format.h"
 #include "trace/pack.h"
 
 #include <rocprofiler-sdk/buffer_tracing.h>
@@ -20,9 +19,8 @@
 
 #include <libgen.h>
 #include <string.h>
-#include <unistd.h>
 
-static const char *folder, *name, *job_folder;
+static struct place place;
 static struct export_request exports;
 static enum toggle statistics, saves_config;
 static uint64_t minimum_kilobytes;
@@ -32,17 +30,17 @@ const struct option_spec *output_options(bool as_rocprofv3)
 {
     static struct option_spec options[] = {
         {"output-file", 'o', "NAME", "The trace's name (default: PROGRAM-PID); may hold %rank%, %pid%...",
-         .text = &name},
+         .text = &place.name},
         {"output-format", 'f', "FORMAT", "Also export: csv, json, otf2, pftrace, rocpd",
          .words = &exports.formats},
-        {"output-directory", 'd', "DIR", "Where it all goes (default: here)", .text = &folder},
+        {"output-directory", 'd', "DIR", "Where it all goes (default: here)", .text = &place.folder},
         {"quiet", 'q', NULL, "Print no summary", .flag = &quiet},
         {"stats", 0, NULL, "Write CSV files of statistics", .toggle = &statistics, .is_rare = true},
         {"output-config", 0, NULL, "Write the options to NAME_config.json", .toggle = &saves_config,
          .is_rare = true},
         {"minimum-output-data", 0, "KB", "Write nothing for fewer records than this",
          .number = &minimum_kilobytes, .is_rare = true},
-        {"job-folder", .text = &job_folder},
+        {"job-folder", .text = &place.job_folder},
         {0}};
     if (as_rocprofv3) {
         options[0].help = "How file names start (default: %hostname%/%pid%)";
@@ -59,8 +57,8 @@ static const char *setting(const char *variable, const char *otherwise)
 
 static void take_rocprofv3_defaults(void)
 {
-    folder = folder ?: setting("ROCPROF_OUTPUT_PATH", NULL);
-    name = name ?: setting("ROCPROF_OUTPUT_FILE_NAME", "%hostname%/%pid%");
+    place.folder = place.folder ?: setting("ROCPROF_OUTPUT_PATH", NULL);
+    place.name = place.name ?: setting("ROCPROF_OUTPUT_FILE_NAME", "%hostname%/%pid%");
     const char *formats = setting("ROCPROF_OUTPUT_FORMAT", NULL);
     if (!exports.formats.count)
         *must(array_push(&exports.formats)) = "rocpd";
@@ -74,9 +72,9 @@ int output_check(const struct run *run, struct error *error)
     exports.omits_statistics = statistics == TOGGLE_OFF;
     if (run->as_rocprofv3)
         take_rocprofv3_defaults();
-    folder = folder ?: ".";
-    if (!*folder || (name && !*name))
-        return error_set(error, "the output's %s is empty", *folder ? "name" : "folder");
+    place.folder = place.folder ?: ".";
+    if (!*place.folder || (place.name && !*place.name))
+        return error_set(error, "the output's %s is empty", *place.folder ? "name" : "folder");
 
     bool has_csv = false;
     array_for_each(word, &exports.formats)
@@ -91,68 +89,13 @@ bool output_wants_statistics(void)
     return statistics == TOGGLE_ON || summaries_wanted();
 }
 
-/* --- Places --- */
-
-/* FOLDER/NAME, with the keys as they are for one process, or for this one if that is NULL. */
-static char *prefix_for(const struct run *run, const struct trace_process *process)
-{
-    if (!name && !run->command.count)
-        return must(strndup(run->trace_path, strlen(run->trace_path) - strlen(TRACE_SUFFIX)));
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host);
-    const struct rank *rank = process ? &process->rank : NULL;
-    struct key_values values = {&run->command, host, getpid(), getppid(), job_rank(rank), job_size(rank)};
-    if (process) {
-        values.host = *process->host ? process->host : host;
-        values.pid = process->pid;
-        /* To a script, the program stands in this process's place. */
-        values.parent_pid = process->parent_pid == (uint32_t)getpid() ? getppid() : (long)process->parent_pid;
-    }
-    char *parent = name_keys_expand(folder, &values), *own = name ? name_keys_expand(name, &values) : NULL;
-    if (!own || !*own || own[strlen(own) - 1] == '/') {
-        char *start = own;
-        own = roll_is_kept(&run->roll) ? must_format("%sjob-%08x", start ?: "", (unsigned)rank_job_key())
-                                       : must_format("%s%s-%d", start ?: "",
-                                                     basename(run->command.items[0] ?: "attached"), getpid());
-        free(start);
-    }
-    const size_t length = strlen(own), suffix = strlen(TRACE_SUFFIX);
-    if (length > suffix && strcmp(own + length - suffix, TRACE_SUFFIX) == 0)
-        own[length - suffix] = '\0';
-
-    /* A job's folder follows the directory, which an absolute name brings with it. */
-    const char *rest = own, *start = parent;
-    if (*own == '/') {
-        rest = strrchr(own, '/') + 1;
-        own[rest - own - 1] = '\0';
-        start = *own ? own : "/.";
-    }
-    const bool is_here = !*start || strcmp(start, ".") == 0;
-    char *prefix = must_format("%s%s%s%s%s", is_here ? "" : start, is_here ? "" : "/", job_folder ?: "",
-                               job_folder ? "/" : "", rest);
-    free(parent);
-    free(own);
-    return prefix;
-}
-
-/* Whether keys, such as %rank%, may give each rank of a job a place of its own. */
-static bool differs_by_rank(const struct run *run, const char *pattern)
-{
-    char *one = name_keys_expand(pattern, &(struct key_values){&run->command, "a", 1, 1, 1}),
-         *other = name_keys_expand(pattern, &(struct key_values){&run->command, "b", 2, 2, 2});
-    bool differs = strcmp(one, other) != 0;
-    for (const char *const *key = CHOICES("env{", "%q{", "pgid", "psid", "launch_time"); *key; key++)
-        differs |= strcasestr(pattern, *key) && strcmp(one, pattern) != 0;
-    free(one);
-    free(other);
-    return differs;
-}
+/* --- The trace's folder --- */
 
 int output_claim(struct run *run, struct error *error)
 {
-    if (!differs_by_rank(run, folder) && !(name && differs_by_rank(run, name)))
+    if (!place_differs_by_rank(&place, run))
         run->roll = rank_roll();
-    char *prefix = prefix_for(run, NULL);
+    char *prefix = place_prefix(&place, run, NULL);
     run->trace_path = trace_folder_claim(".", prefix, &run->roll, error);
     free(prefix);
     if (run->trace_path && roll_is_kept(&run->roll) && !run->roll.rank.number && !quiet)
@@ -162,8 +105,8 @@ int output_claim(struct run *run, struct error *error)
 
 int output_attach(struct run *run, struct error *error)
 {
-    char *prefix = name ? prefix_for(run, NULL) : NULL;
-    run->trace_path = long_job_attach(prefix ? "." : folder, prefix, error);
+    char *prefix = place.name ? place_prefix(&place, run, NULL) : NULL;
+    run->trace_path = long_job_attach(prefix ? "." : place.folder, prefix, error);
     free(prefix);
     return run->trace_path ? 0 : -1;
 }
@@ -174,7 +117,8 @@ static void follow_first_process(struct run *run)
     struct error ignored;
     struct trace *trace = trace_open(run->trace_path, &ignored);
     if (trace && trace->processes.count && trace->launchers.count == 1) {
-        char *claimed = prefix_for(run, NULL), *wanted = prefix_for(run, trace->processes.items);
+        char *claimed = place_prefix(&place, run, NULL),
+             *wanted = place_prefix(&place, run, trace->processes.items);
         if (strcmp(claimed, wanted) != 0)
             trace_folder_move(&run->trace_path, wanted);
         free(claimed);
@@ -234,7 +178,7 @@ static bool present_each_name(const struct run *run, const struct summary *whole
     struct intern prefixes = {0};
     ARRAY(trace_process_list) groups = {0};
     array_for_each(process, &whole->trace->processes) {
-        char *prefix = prefix_for(run, process);
+        char *prefix = place_prefix(&place, run, process);
         trace_process_list *group =
             must(array_reach(&groups, must_intern(&prefixes, prefix, strlen(prefix))));
         *must(array_push(group)) = *process;
@@ -242,7 +186,7 @@ static bool present_each_name(const struct run *run, const struct summary *whole
     }
     bool all_too_small = true;
     if (!groups.count) {
-        char *prefix = prefix_for(run, NULL);
+        char *prefix = place_prefix(&place, run, NULL);
         all_too_small = present_files(run, whole, prefix);
         free(prefix);
     }

@@ -1,17 +1,14 @@
-#include "backends/agents.h"
-#include "backends/catalogues.h"
 #include "base/json_writer.h"
 #include "base/must.h"
 #include "base/text.h"
 #include "cli/chip_names.h"
+#include "cli/counter_catalogues.h"
 #include "cli/counter_names.h"
 #include "cli/table.h"
 #include "cli/verb.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
-
-typedef ARRAY(struct catalogue *) catalogue_set;
 
 /* --- Finding --- */
 
@@ -21,17 +18,7 @@ static int find_catalogues(const char *architecture, catalogue_set *catalogues, 
         const char *chip = chip_of_name(architecture, error);
         return chip && (*must(array_push(catalogues)) = catalogue_of_architecture(chip, error)) ? 0 : -1;
     }
-    const rocprofiler_agent_v0_t *agents[MAX_AGENTS];
-    const size_t count = agents_list(agents);
-    struct error said = {""};
-    for (size_t i = 0; i < count; i++) {
-        struct catalogue *catalogue =
-            counter_vendor_of(agents[i]) ? catalogue_of_agent(agents[i], error) : NULL;
-        if (catalogue && catalogue->agent == agents[i])
-            *must(array_push(catalogues)) = catalogue;
-        if (!catalogue && counter_vendor_of(agents[i]) && strcmp(said.text, error->text) != 0)
-            say("%s", (said = *error).text);
-    }
+    catalogues_of_machine(catalogues, true, &(struct error){""});
     return catalogues->count ? 0 : error_set(error, "no device here has counters; try --arch");
 }
 

@@ -61,7 +61,7 @@ static int compare_paths(const void *left, const void *right)
     const struct range_path *a = *(const struct range_path *const *)left,
                             *b = *(const struct range_path *const *)right;
     const uint64_t first = a->device_ns + a->idle_ns, second = b->device_ns + b->idle_ns;
-    return (first < second) - (first > second) ?: (a->host_ns < b->host_ns) - (a->host_ns > b->host_ns) ?: (a > b) - (a < b);
+    return COMPARE(second, first) ?: COMPARE(b->host_ns, a->host_ns) ?: COMPARE(a, b);
 }
 
 static struct sheet by_range(const struct study *study, size_t most_rows)

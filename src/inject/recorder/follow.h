@@ -1,3 +1,4 @@
+/* Follows the program into its children. */
 #pragma once
 
 /* Calls `start` with `envp`, after putting back any of wavetap's variables that it lacks, so that a child

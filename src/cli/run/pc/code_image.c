@@ -28,7 +28,7 @@ static uint64_t section_base(const struct code_image *image, size_t section)
 static int compare_functions(const void *left, const void *right)
 {
     const struct code_function *a = left, *b = right;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return COMPARE(a->offset, b->offset);
 }
 
 static void read_functions(struct code_image *image)
@@ -91,7 +91,7 @@ static int compare_lines(const void *left, const void *right)
     const struct source_line *a = left, *b = right;
     if (a->offset != b->offset)
         return a->offset > b->offset ? 1 : -1;
-    return !a->file != !b->file ? !b->file - !a->file : (a->order > b->order) - (a->order < b->order);
+    return !a->file != !b->file ? !b->file - !a->file : COMPARE(a->order, b->order);
 }
 
 static void read_lines(struct code_image *image)

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "inject/session/library.h"
+#include "inject/v2/library.h"
 
 #include <regex.h>
 

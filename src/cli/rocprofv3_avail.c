@@ -1,9 +1,10 @@
-#include "cli/avail.h"
+#include "cli/rocprofv3_avail.h"
 
 #include "backends/agents.h"
 #include "backends/catalogues.h"
 #include "base/must.h"
 #include "base/text.h"
+#include "cli/counter_catalogues.h"
 #include "cli/counter_names.h"
 #include "cli/environment.h"
 #include "cli/table.h"

@@ -1,4 +1,4 @@
-#include "cli/opencl_drivers.h"
+#include "cli/opencl/drivers.h"
 
 #include "base/file.h"
 #include "base/hash.h"

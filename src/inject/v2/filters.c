@@ -1,4 +1,4 @@
-#include "inject/session/filters.h"
+#include "inject/v2/filters.h"
 
 #include "base/symbol_name.h"
 

@@ -1,4 +1,4 @@
-#include "inject/session/bridge.h"
+#include "inject/v2/bridge.h"
 
 #include "base/array.h"
 #include "base/macros.h"

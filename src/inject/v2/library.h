@@ -1,7 +1,7 @@
 /* What the v2 library's files share. */
 #pragma once
 
-#include "inject/session/bridge.h"
+#include "inject/v2/bridge.h"
 
 #include <rocprofiler/v2/rocprofiler.h>
 

@@ -1,5 +1,5 @@
 /* Sessions that time or count each kernel, with their buffers. */
-#include "inject/session/filters.h"
+#include "inject/v2/filters.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "base/map.h"
-#include "inject/session/library.h"
+#include "inject/v2/library.h"
 
 #include <pthread.h>
 #include <stdio.h>

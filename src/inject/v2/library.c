@@ -1,5 +1,5 @@
 /* Starting and ending, and the queries for names. */
-#include "inject/session/library.h"
+#include "inject/v2/library.h"
 
 #include "base/clock.h"
 #include "base/macros.h"
