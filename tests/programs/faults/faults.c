@@ -209,7 +209,7 @@ static void meets_a_size_limit(void)
 {
     device_open();
     work(1);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 18, 1 << 18});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){3 << 16, 3 << 16});
     work(count - 1);
 }
 
