@@ -75,6 +75,20 @@ def test_another_programs_work_is_not_passed_off_as_ours():
     assert any("other work was using the GPU" in note for note in report["notes"])
 
 
+def test_a_few_samples_do_not_move_the_clock_or_narrow_the_margins():
+    truths, inside = counters(recorded("mixed-exact")), []
+    for start in range(50, 80, 3):
+        window = ["--from", f"{start}%", "--to", f"{start + 1}%"]
+        report = json.loads(wavetap("report", "--json", RECORDED / "mixed-fine.wavetap", *window).stdout)
+        assert report["sampling"]["clock_offset_ns"] == 0
+        for name, found in counters(report).items():
+            if found[READS]["mean"] is not None:
+                inside.append(
+                    abs(found[READS]["mean"] - truths[name][READS]["mean"]) <= found[READS]["margin"]
+                )
+    assert len(inside) > 40 and sum(inside) >= 0.85 * len(inside)
+
+
 def test_lost_samples_are_not_taken_for_lost_kernels():
     report = recorded("mixed-fine")
     (missing,) = report["missing"]
@@ -213,7 +227,8 @@ def test_samples_that_two_ranks_recorded_count_once(tmp_path):
     alone, device = training().report(tmp_path / "alone"), training()
     device.made.launcher("./app", duration=1)
     put_samples(device.made, device.samples())
-    assert counters(device.report(tmp_path))["light"] == counters(alone)["light"]
+    report = device.report(tmp_path)
+    assert (counters(report), report["sampling"]) == (counters(alone), alone["sampling"])
 
 
 def test_work_done_in_pauses_is_not_taken_for_another_programs(tmp_path):

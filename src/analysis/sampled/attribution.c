@@ -130,6 +130,10 @@ static void attribute_to(struct attribution *attribution, const struct share *fi
     const bool is_kernel = first->subject < kernel_count;
     const struct tally_row *row = is_kernel ? &summary->kernels.rows.items[first->subject]
                                             : &summary->ranges.rows.items[first->subject - kernel_count];
+    struct kernel_counters *all = is_kernel ? &summary->counters : &summary->range_counters;
+    const char *name = intern_text(&attribution->evidence.counters, attribution->counter);
+    if (counted_find(kernel_counters_find(all, row->name), name)) /* exactly, by another rank */
+        return;
     const uint64_t calls = MAX(row->time.count, 1);
     const double mean_ns =
         (double)(is_kernel ? row->time.total : row->range.kernel_ns + row->range.copy_ns) / (double)calls;
@@ -137,22 +141,22 @@ static void attribute_to(struct attribution *attribution, const struct share *fi
     const double amount = fmax(total.amount, 0);
 
     /* A wide margin still tells something if it shows the rate to be low. */
-    const bool is_clear = total.margin <= amount / 2 || total.margin <= total.ns * attribution->fit.peak / 20;
+    const bool is_clear = isfinite((total.amount + total.margin) * scale) &&
+                          total.margin <= fmax(amount / 2, total.ns * attribution->fit.peak / 20);
     const bool overlaps = total.overlapped_ns > total.ns / 10;
     const enum counted_by method = total.inside_ns > total.seen_ns / 2 ? COUNTED_BY_SAMPLES : COUNTED_BY_FIT;
     const enum counted_by obstacle = attribution->fit.foreign_rate ? UNCOUNTED_ON_SHARED_DEVICE
                                      : overlaps                    ? UNCOUNTED_FOR_OVERLAP
                                                                    : UNCOUNTED_AS_TOO_SHORT;
-    const struct counter_summary counter = {
-        intern_text(&attribution->evidence.counters, attribution->counter),
-        .count = is_clear ? calls : 0,
-        .sum = amount * scale * (double)calls,
-        .min = NAN,
-        .max = NAN,
-        .margin = is_clear ? total.margin * scale : NAN,
-        .method = is_clear ? method : obstacle,
-        .overlaps = overlaps};
-    kernel_counters_put(is_kernel ? &summary->counters : &summary->range_counters, row->name, &counter);
+    const struct counter_summary counter = {name,
+                                            .count = is_clear ? calls : 0,
+                                            .sum = amount * scale * (double)calls,
+                                            .min = NAN,
+                                            .max = NAN,
+                                            .margin = is_clear ? total.margin * scale : NAN,
+                                            .method = is_clear ? method : obstacle,
+                                            .overlaps = overlaps};
+    kernel_counters_put(all, row->name, &counter);
     attribution->has_overlaps |= counter.overlaps;
 }
 

@@ -118,20 +118,24 @@ static void follow_slopes(struct clock_fit *clocks, struct fit *fit, struct equa
     free(slopes);
 }
 
-static bool mostly_overlap(const struct equations *equations)
+/* With few readings for each unknown, some wrong offset would suit them by chance. */
+static bool can_show_clocks(const struct fit *fit)
 {
+    enum { FEWEST_READINGS_OF_UNKNOWN = 4 };
     size_t busy = 0, overlapping = 0;
-    array_for_each(equation, &equations->all) {
-        busy += equation->presence_count > 0;
-        overlapping += equation->has_overlap;
+    for (size_t i = 0; i < fit->equations->all.count; i++) {
+        const struct equation *equation = &fit->equations->all.items[i];
+        busy += fit->weights[i] && equation->presence_count;
+        overlapping += fit->weights[i] && equation->has_overlap;
     }
-    return 2 * overlapping > busy;
+    return !fit->foreign_rate && 2 * overlapping <= busy &&
+           busy / FEWEST_READINGS_OF_UNKNOWN > fit->terms->idle_column;
 }
 
 void clock_fit_find(struct clock_fit *clocks, struct fit *fit, struct equations *equations)
 {
     clocks->deviation = MOST_DEVIATION_NS;
-    if (fit->foreign_rate || mostly_overlap(equations))
+    if (!can_show_clocks(fit))
         return;
     fit_improve(fit);
     try_offsets(clocks, fit, equations, GRID_NS, GRID_STEPS,

@@ -83,6 +83,12 @@ static struct interval known_span(const struct gathering *gathering, const struc
     return (struct interval){window.from, window.to ?: UINT64_MAX};
 }
 
+static bool lies_in(struct interval inner, struct interval outer)
+{
+    return inner.start >= outer.start && inner.end <= outer.end;
+}
+
+/* NULL if the sample is of no use. */
 static struct track *track_for_sample(const struct gathering *gathering, const struct sample_record *sample)
 {
     const struct trace_series *series = trace_series(gathering->log, sample->series);
@@ -93,7 +99,13 @@ static struct track *track_for_sample(const struct gathering *gathering, const s
     const uint64_t end = interval_end(sample->start, sample->duration);
     const bool is_near =
         interval_end(end, SURROUNDINGS) > busy.start && sample->start < interval_end(busy.end, SURROUNDINGS);
-    return is_near && sample->start >= known.start && end <= known.end ? track : NULL;
+    const struct interval span = {sample->start, end};
+    if (!is_near || !lies_in(span, known) || lies_in(span, track->repeated))
+        return NULL;
+    track->sampled =
+        (struct interval){track->sampled.end ? MIN(track->sampled.start, span.start) : span.start,
+                          MAX(track->sampled.end, span.end)};
+    return track;
 }
 
 static void count_sample(void *context, const struct sample_record *sample)
@@ -135,8 +147,10 @@ static void learn_layouts(struct gathering *gathering)
                 must_intern(&evidence->counters, series->names[i], strlen(series->names[i]));
             layout->places[counter] = (uint8_t)(i + 1);
             evidence->levels |= (series->record.levels >> i & 1) << counter;
-            if (track)
+            if (track && !(track->counters >> counter & 1)) {
                 track->counters |= UINT64_C(1) << counter;
+                track->repeated = (struct interval){0};
+            }
         }
     }
 }
@@ -145,10 +159,15 @@ static int scan_launchers(struct gathering *gathering, void (*visit)(void *, con
                           struct error *error)
 {
     struct trace *trace = gathering->summary->trace;
+    array_for_each(track, &gathering->evidence->tracks)
+        *track = (struct track){track->device};
     array_for_each(launcher, &trace->launchers) {
         if (!launcher_has_samples(launcher))
             continue;
         find_tracks(gathering, launcher, true);
+        array_for_each(track,
+                       &gathering->evidence->tracks) /* ranks that share a sampler each have its samples */
+            track->repeated = track->sampled;
         learn_layouts(gathering);
         if (trace_scan(trace, launcher, &(struct trace_visitor){gathering, .sample = visit}, error) < 0)
             return -1;

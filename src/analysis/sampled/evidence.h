@@ -34,7 +34,9 @@ struct layout {
 /* What one sampler saw. */
 struct track {
     const struct device *device;
-    uint64_t counters; /* a bit for each that it has */
+    uint64_t counters;        /* a bit for each that it has */
+    struct interval sampled;  /* by the launchers read so far, which come in the order that they started */
+    struct interval repeated; /* what the launcher in hand can add nothing to */
     ARRAY(struct launch) launches;
     ARRAY(struct reading) readings;
 };

@@ -11,7 +11,8 @@ enum noise_source { OF_CUTS, OF_LAUNCHES, OF_BACKGROUND, NOISE_SOURCE_COUNT };
 static const double least_noise[NOISE_SOURCE_COUNT] = {300, 0.002, 20};
 static const double LEAST_SHARE_OF_PEAK = 0.01, OUTLIER_DEVIATIONS = 6, UNEVENNESS = 0.7;
 
-/* Ranks that share a sampler each have its readings. */
+/* Ranks that share a sampler, and ask it for different counters, each have the readings of those in common.
+ */
 static void take_amounts(struct fit *fit)
 {
     size_t index = 0;

@@ -168,6 +168,7 @@ static void finish_header(struct inventor *inventor, unsigned rank, unsigned ran
     header->dropped = fields[7];
     header->discarded_chunks = fields[8];
     header->parent_pid = 1;
+    header->was_paused = is_unlucky(inventor);
     snprintf(header->host, sizeof header->host, "node%u", rank / 2);
 }
 

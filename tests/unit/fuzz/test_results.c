@@ -12,11 +12,14 @@
 
 #include <glob.h>
 #include <inttypes.h>
+#include <math.h>
 #include <sqlite3.h>
 #include <string.h>
 
 #define JSON_WORDS \
     "{|}|[|]|[]|{}|,|:|\"|\\|\\u0000|\\ud800|null|true|\"a\":|{\"a\":|\"records\":[{}],|\xef\xbb\xbf"
+
+static unsigned sampled_traces;
 
 /* A sanitizer's report is told from a refusal by its status. */
 static void run_command(const struct fuzz *fuzz, const char *path)
@@ -33,6 +36,18 @@ static void run_command(const struct fuzz *fuzz, const char *path)
     free(script);
 }
 
+static void check_sampled_values(const struct kernel_counters *all)
+{
+    array_for_each(kernel, &all->kernels) {
+        array_for_each(counter, &kernel->counters) {
+            assert_ptr_equal(counted_find(kernel, counter->name), counter);
+            if (counter->count && counter->method >= COUNTED_BY_SAMPLES)
+                assert_true(isfinite(counter->sum + counter->margin) && counter->sum >= 0 &&
+                            counter->margin >= 0);
+        }
+    }
+}
+
 static bool try_path(const struct fuzz *fuzz, const char *path)
 {
     struct error error = {""};
@@ -41,6 +56,11 @@ static bool try_path(const struct fuzz *fuzz, const char *path)
     struct study *study = summary ? study_create(summary, NULL, NULL, &error) : NULL;
     assert_true(trace ? study != NULL : strstr(error.text, fuzz->folder) != NULL);
     const bool is_whole = summary && !summary->gaps.damage;
+    if (summary) {
+        check_sampled_values(&summary->counters);
+        check_sampled_values(&summary->range_counters);
+        sampled_traces += summary->sampling.readings > 0;
+    }
     study_free(study);
     summary_free(summary);
     trace_close(trace);
@@ -213,6 +233,7 @@ static bool try_database(struct fuzz *fuzz)
 static void traces(void **state)
 {
     fuzz_run(try_trace, 1);
+    assert_true(sampled_traces > 0);
 }
 
 static void csv_files(void **state)
