@@ -4,9 +4,9 @@
 #include "backends/amd/thread_slot.h"
 #include "base/hash.h"
 #include "base/library.h"
+#include "base/thread.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -73,13 +73,8 @@ bool aqlprofile_run(void *(*work)(void *), void *argument)
         work(argument);
         return true;
     }
-    sigset_t all, programs;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &programs);
     pthread_t thread;
-    const bool started = pthread_create(&thread, NULL, work, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    return started && pthread_join(thread, NULL) == 0;
+    return thread_start(&thread, work, argument) == 0 && pthread_join(thread, NULL) == 0;
 }
 
 int aqlprofile_open(struct error *error)

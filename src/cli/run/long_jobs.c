@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/must.h"
+#include "base/thread.h"
 #include "cli/live/job.h"
 #include "cli/quantity.h"
 #include "cli/verb.h"
@@ -96,14 +97,8 @@ int long_job_begin(struct run *run, struct error *error)
         say("paused: record with 'wavetap start %d'", getpid());
     if (!keep_text)
         return 0;
-    pthread_attr_t attributes;
-    sigset_t all; /* the main thread passes signals on to the program */
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &all);
     sem_init(&trimmer.stop, 0, 0);
-    const int cause = pthread_create(&trimmer.thread, &attributes, trim_until_stopped, run->trace_path);
-    pthread_attr_destroy(&attributes);
+    const int cause = thread_start(&trimmer.thread, trim_until_stopped, run->trace_path);
     return cause ? error_set(error, "cannot start a thread for --keep: %s", strerror(cause)) : 0;
 }
 

@@ -5,6 +5,7 @@
 #include "backends/device_counting.h"
 #include "base/clock.h"
 #include "base/must.h"
+#include "base/thread.h"
 #include "cli/counter_names.h"
 #include "cli/run/counting.h"
 #include "sampler/client.h"
@@ -13,7 +14,6 @@
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 enum { SHORTEST_INTERVAL_US = 2, LONGEST_INTERVAL_US = 1000000, NOT_GIVEN = LONGEST_INTERVAL_US + 1 };
@@ -212,11 +212,7 @@ void sampling_start(struct run *run)
             writer_define_agent(&definitions, feed->client.agent->id.handle, feed->client.agent);
     }
 
-    sigset_t all, own;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
-    is_reading = pthread_create(&reader, NULL, read_feeds, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &own, NULL);
+    is_reading = thread_start(&reader, read_feeds, NULL) == 0;
     if (!is_reading)
         run_note(run, "counter samples are missing: no thread could be started to collect them");
 }

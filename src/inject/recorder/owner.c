@@ -1,13 +1,13 @@
 #include "inject/recorder/owner.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "inject/recorder/pausing.h"
 #include "inject/recorder/recording.h"
 
 #include <rocprofiler-sdk/callback_tracing.h>
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -40,15 +40,8 @@ void owner_obey_in_child(void)
     pausing_set(PAUSER_OWNER, paused);
     recording_mark_paused(paused);
 
-    sigset_t all, programs;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &programs);
-    if (pthread_create(&thread, NULL, watch, (void *)paused) == 0)
-        pthread_setname_np(thread, "wavetap-owner");
-    else
+    if (thread_start_detached("wavetap-owner", watch, (void *)paused) != 0)
         recording_note("a process ignores 'wavetap start' and 'stop': it could not start a thread", 0, NULL);
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
 }
 
 static void on_runtime(rocprofiler_callback_tracing_record_t event, rocprofiler_user_data_t *user_data,

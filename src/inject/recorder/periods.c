@@ -1,12 +1,12 @@
 #include "inject/recorder/periods.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "inject/recorder/pausing.h"
 #include "inject/recorder/recording.h"
 #include "trace/recorder_settings.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <sys/param.h>
 
 /* However short the periods, the thread that keeps them takes little of a processor. */
@@ -55,19 +55,8 @@ static void *keep_periods(void *unused)
 
 static void start_keeping_periods(void)
 {
-    if (!follow_periods())
-        return;
-    sigset_t all, programs;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &programs);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, keep_periods, NULL) == 0) {
-        pthread_setname_np(thread, "wavetap-periods");
-        pthread_detach(thread);
-    } else {
+    if (follow_periods() && thread_start_detached("wavetap-periods", keep_periods, NULL) != 0)
         recording_note("the collection periods were not kept: no thread could be started", 1, NULL);
-    }
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
 }
 
 void periods_keep(void)

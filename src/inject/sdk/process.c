@@ -1,5 +1,6 @@
 #include "inject/sdk/process.h"
 
+#include "base/thread.h"
 #include "inject/sdk/buffers.h"
 #include "inject/sdk/callback_threads.h"
 #include "inject/sdk/counting.h"
@@ -12,7 +13,6 @@
 #include <rocprofiler-sdk/internal_threading.h>
 
 #include <errno.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -128,16 +128,7 @@ bool process_start_thread(void *(*run)(void *), void *argument, const char *name
             thread_hooks[i].before(ROCPROFILER_LIBRARY, thread_hooks[i].data);
     }
 
-    sigset_t all, programs;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &programs);
-    pthread_t thread;
-    const bool started = pthread_create(&thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    if (started) {
-        pthread_setname_np(thread, name);
-        pthread_detach(thread);
-    }
+    const bool started = thread_start_detached(name, run, argument) == 0;
 
     for (size_t i = 0; i < hook_count; i++) {
         if (thread_hooks[i].after)

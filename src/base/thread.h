@@ -1,0 +1,9 @@
+/* Threads that take no signals, so that each goes to a thread that expects it. Both give 0 or an errno. */
+#pragma once
+
+#include <pthread.h>
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* `name` has at most 15 bytes. */
+int thread_start_detached(const char *name, void *(*run)(void *), void *argument);
