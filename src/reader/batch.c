@@ -117,13 +117,13 @@ static struct ArrowArray *column_create(int type, int64_t *values, size_t count,
         holding.buffers[1] = bitmap_create(values, count, false);
         free(values);
     } else if (type < DICTIONARY_COUNT) {
-        int32_t *numbers = must(malloc(count * sizeof *numbers));
+        int32_t *numbers = must(malloc((count + 1) * sizeof *numbers));
         for (size_t i = 0; i < count; i++)
             numbers[i] = (int32_t)values[i];
         holding.buffers[1] = numbers;
         free(values);
     } else {
-        holding.buffers[1] = must(realloc(values, count * sizeof *values));
+        holding.buffers[1] = must(realloc(values, (count + 1) * sizeof *values));
     }
 
     struct ArrowArray *array = array_create(count, 2, holding);

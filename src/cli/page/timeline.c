@@ -36,7 +36,7 @@ struct drawing {
 static char *track_title(const struct trace_process *process, enum track_kind kind,
                          const struct trace_agent *agent, uint64_t id)
 {
-    if (kind == TRACK_OF_STREAM)
+    if (agent)
         return must_format("%s %d, stream %" PRIu64,
                            agent->info.type == ROCPROFILER_AGENT_TYPE_CPU ? "CPU" : "GPU",
                            agent->info.logical_node_type_id, id);

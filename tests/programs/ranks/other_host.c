@@ -14,6 +14,7 @@ static const char *setting(void)
     return getenv("OTHER_HOST") ?: "here 0 0";
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved ones */
 EXPORTED int gethostname(char *name, size_t size)
 {
     snprintf(name, size, "%.*s", (int)strcspn(setting(), " "), setting());
@@ -33,3 +34,4 @@ EXPORTED int clock_gettime(clockid_t clock, struct timespec *time)
     *time = (struct timespec){now / second, now % second};
     return 0;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
