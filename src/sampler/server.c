@@ -25,7 +25,7 @@ struct server {
     struct device_session *session;
     double *values;
     uint64_t next_read, next_send, next_turn;
-    bool has_sampled; /* in this session */
+    bool has_sampled; /* since the device was last started */
 
     /* The usual interval is lengthened where the decoding falls behind. One that a user chose is kept. */
     uint64_t asked_interval, longest_interval;
