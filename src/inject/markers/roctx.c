@@ -107,6 +107,15 @@ static void *open_sdk(void)
     return dlopen(beside, RTLD_NOW | RTLD_GLOBAL); /* tools may rely on it being there */
 }
 
+/* A preloaded SDK is found without dlopen, which aborts in a child that was forked during another thread's.
+ */
+static set_api_table_fn *find_sdk(void)
+{
+    static const char name[] = "rocprofiler_set_api_table";
+    void *found = dlsym(RTLD_DEFAULT, name), *sdk = found ? NULL : open_sdk();
+    return (set_api_table_fn *)(sdk ? dlsym(sdk, name) : found);
+}
+
 /* 0, then the id of the thread that is connecting, then CONNECTED. */
 enum { CONNECTED = -1 };
 static atomic_int connection;
@@ -116,9 +125,7 @@ static COLD void connect_to_sdk(void)
     const int program_errno = errno;
     int connector = 0;
     if (atomic_compare_exchange_strong(&connection, &connector, gettid())) {
-        void *sdk = open_sdk();
-        set_api_table_fn *set_api_table =
-            sdk ? (set_api_table_fn *)dlsym(sdk, "rocprofiler_set_api_table") : NULL;
+        set_api_table_fn *set_api_table = find_sdk();
         dlerror();
         if (set_api_table)
             set_api_table("roctx", ROCTX_VERSION, 0, (void *[]){&tables.core, &tables.control, &tables.names},

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -117,6 +118,8 @@ static void forks_while_launching(void)
     for (long i = 0; i < count; i++) {
         const pid_t child = fork();
         if (!child) {
+            /* As if another thread had been inside dlopen, after which glibc aborts on the child's own. */
+            ((struct r_debug *)dlsym(RTLD_DEFAULT, "_r_debug"))->r_state = RT_ADD;
             roctxRangePushA("child");
             _exit(roctxRangePop());
         }
