@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/sorter.h"
+#include "base/macros.h"
 
 #include <stdint.h>
 
@@ -19,7 +20,13 @@ static inline uint64_t interval_end(uint64_t start, uint64_t duration)
 static inline int compare_times(const void *left, const void *right)
 {
     const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
+}
+
+/* The same, on doubles or on structs that start with one. */
+static inline int compare_reals(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)left, *(const double *)right);
 }
 
 struct coverage {

@@ -64,7 +64,7 @@ static void weigh(struct evidence *evidence, const struct meeting *own, const st
 static int compare_offsets(const void *left, const void *right)
 {
     const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static uint64_t distance(int64_t a, int64_t b)

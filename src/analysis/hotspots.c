@@ -32,8 +32,10 @@ const struct trace_instruction *hotspots_describe(const struct hotspots *hotspot
                                                   const struct trace_process *process,
                                                   const struct pc_sample_record *sample)
 {
-    return (const struct trace_instruction *)map_get(
-        &hotspots->descriptions, key_of(code_key(process, sample->code_object), sample->offset, 0));
+    static const struct trace_instruction unknown = {.function = "", .file = "", .text = ""};
+    const uint64_t found =
+        map_get(&hotspots->descriptions, key_of(code_key(process, sample->code_object), sample->offset, 0));
+    return found ? (const struct trace_instruction *)found : &unknown;
 }
 
 static const char *keep(struct hotspots *hotspots, const char *text)
@@ -64,9 +66,7 @@ static uint64_t reach_spot(struct hotspots *hotspots, hotspot_list *list, uint64
 /* The function's number, plus 1, and in the low half the instruction's. */
 static uint64_t find_place(struct hotspots *hotspots, const struct pc_sample_record *sample)
 {
-    static const struct trace_instruction unknown = {.function = "", .file = "", .text = ""};
-    const struct trace_instruction *known =
-        hotspots_describe(hotspots, hotspots->process, sample) ?: &unknown;
+    const struct trace_instruction *known = hotspots_describe(hotspots, hotspots->process, sample);
     const size_t number = reach_function(hotspots, known->function,
                                          trace_code_object(hotspots->process, sample->code_object)->uri);
     const struct hotspot spot = {.file = keep(hotspots, known->file),
@@ -138,7 +138,7 @@ static int compare_spots(const void *left, const void *right)
     const struct hotspot *a = left, *b = right;
     if (a->samples != b->samples)
         return a->samples < b->samples ? 1 : -1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return COMPARE(a->offset, b->offset);
 }
 
 static void sort_spots(hotspot_list *spots)

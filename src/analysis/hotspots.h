@@ -40,7 +40,7 @@ struct hotspots {
 /* What an instruction_record calls one of a process's code objects. */
 uint64_t code_key(const struct trace_process *process, uint64_t code_object);
 
-/* What the launcher found at a sample's place, or NULL. */
+/* What the launcher found at a sample's place; its texts are empty if that was nothing. */
 const struct trace_instruction *hotspots_describe(const struct hotspots *hotspots,
                                                   const struct trace_process *process,
                                                   const struct pc_sample_record *sample);

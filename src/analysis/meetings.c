@@ -47,7 +47,7 @@ static int compare_arrivals(const void *left, const void *right)
 {
     const uint64_t a = ((const struct meeting *)left)->last_arrival,
                    b = ((const struct meeting *)right)->last_arrival;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static void series_merge(struct meeting_series *into, const struct meeting_series *from)

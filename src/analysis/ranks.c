@@ -110,7 +110,7 @@ static int scan_process(struct study *study, struct trace_process *process, stru
 
 static int compare_numbers(uint64_t a, uint64_t b)
 {
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static int compare_ranks(const void *left, const void *right)

@@ -17,8 +17,3 @@ struct curve_painter {
 /* Leaves out the samples that lie outside the summary's span. */
 int sample_curves_draw(const struct summary *summary, struct trace_process *launcher,
                        const struct curve_painter *painter, struct error *error);
-
-static inline bool launcher_has_samples(const struct trace_process *launcher)
-{
-    return launcher->series.all.count > 1;
-}

@@ -31,7 +31,7 @@ static uint64_t exchanges(const struct rank_use *rank)
 static int compare_values(const void *left, const void *right)
 {
     const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 /* Over all but `left_out`, which may be NULL. */

@@ -2,7 +2,6 @@
 
 #include "analysis/demangle.h"
 #include "analysis/lookup.h"
-#include "analysis/sample_curves.h"
 #include "analysis/scopes.h"
 #include "base/must.h"
 

@@ -47,12 +47,6 @@ void csv_put_text(struct csv_writer *csv, const char *text)
     free(quoted.bytes);
 }
 
-void csv_put_signed(struct csv_writer *csv, int64_t value)
-{
-    csv_begin_field(csv);
-    output_signed(csv->out, value);
-}
-
 void csv_put_address(struct csv_writer *csv, uint64_t address)
 {
     char text[sizeof "\"0x0123456789abcdef\""];

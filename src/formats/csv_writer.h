@@ -25,7 +25,6 @@ struct csv_text csv_quote(const char *text);
 void csv_put_header(struct csv_writer *csv, const char *names);
 
 void csv_put_text(struct csv_writer *csv, const char *text);
-void csv_put_signed(struct csv_writer *csv, int64_t value);
 void csv_put_address(struct csv_writer *csv, uint64_t address);
 
 /* Six decimals, or an exponent for a small value: below 1 for a real, and up to 0.01 for a statistic. */

@@ -10,11 +10,6 @@ const char *wavetap_last_error(void)
     return last_error.text;
 }
 
-static bool has_samples(const struct trace_process *launcher)
-{
-    return launcher->series.all.count > 1; /* the first is the stand-in */
-}
-
 /* Damage shows only in a scan, and a caller must be able to learn of it before trusting a table. */
 static int find_gaps(wavetap_trace_t *opened)
 {
@@ -25,7 +20,7 @@ static int find_gaps(wavetap_trace_t *opened)
         gaps_add_process(&gaps, process, &(struct unfinished_ranges){0});
     }
     array_for_each(launcher, &opened->trace->launchers)
-        if (has_samples(launcher))
+        if (launcher_has_samples(launcher))
             status |= trace_scan(opened->trace, launcher, &(struct trace_visitor){0}, &last_error);
     gaps_add_ranks(&gaps, &opened->ranks);
     gaps_finish(&gaps, opened->trace, true);
@@ -43,7 +38,7 @@ static void list_ranks(wavetap_trace_t *opened)
     array_for_each(process, &opened->trace->processes)
         some_have_none |= opened_rank_of(opened, process) == WAVETAP_NO_RANK;
     array_for_each(launcher, &opened->trace->launchers)
-        some_have_none |= has_samples(launcher);
+        some_have_none |= launcher_has_samples(launcher);
     if (some_have_none)
         *must(array_push(&opened->rank_numbers)) = WAVETAP_NO_RANK;
     array_for_each(rank, &opened->ranks.all)

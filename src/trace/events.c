@@ -121,7 +121,7 @@ static int compare_unfinished(const void *left, const void *right)
 {
     const uint64_t a = ((const struct half_range *)left)->open.start,
                    b = ((const struct half_range *)right)->open.start;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 struct trace_cursor {

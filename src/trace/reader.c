@@ -113,7 +113,7 @@ static int compare_starts(const void *left, const void *right)
     const struct trace_process *a = left, *b = right;
     const uint64_t a_start = a->start + (uint64_t)a->epoch_offset,
                    b_start = b->start + (uint64_t)b->epoch_offset;
-    return a_start != b_start ? (a_start > b_start) - (a_start < b_start) : strcmp(a->path, b->path);
+    return a_start != b_start ? COMPARE(a_start, b_start) : strcmp(a->path, b->path);
 }
 
 static int load_logs(struct trace *trace, struct error *error)

@@ -171,6 +171,19 @@ struct trace {
     ARRAY(char *) missing; /* what those say that they lack, a line each */
 };
 
+static inline bool launcher_has_samples(const struct trace_process *launcher)
+{
+    return launcher->series.all.count > 1; /* the first is the stand-in */
+}
+
+static inline bool trace_has_counter_samples(const struct trace *trace)
+{
+    array_for_each(launcher, &trace->launchers)
+        if (launcher_has_samples(launcher))
+            return true;
+    return false;
+}
+
 /* A range with both its ends joined. */
 struct trace_range {
     struct range_open_record open;

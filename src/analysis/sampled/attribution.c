@@ -51,7 +51,7 @@ static void add_share(struct attribution *attribution, struct map *numbers, size
 static int compare_subjects(const void *left, const void *right)
 {
     const struct share *a = left, *b = right;
-    return (a->subject > b->subject) - (a->subject < b->subject);
+    return COMPARE(a->subject, b->subject);
 }
 
 static void gather_shares(struct attribution *attribution)

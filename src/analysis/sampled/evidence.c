@@ -1,7 +1,6 @@
 #include "analysis/sampled/evidence.h"
 
 #include "analysis/demangle.h"
-#include "analysis/sample_curves.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/must.h"
@@ -272,12 +271,6 @@ static int scan_work(struct gathering *gathering, struct error *error)
 
 /* --- Order --- */
 
-static int compare_starts(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static void mark_overlaps(struct track *track)
 {
     struct launch *latest = NULL; /* to end */
@@ -329,8 +322,8 @@ int evidence_gather(struct evidence *evidence, struct summary *summary, struct e
         status = scan_launchers(&gathering, gather_sample, error) < 0 ? -1 : scan_work(&gathering, error);
     }
     array_for_each(track, &evidence->tracks) {
-        array_sort(&track->launches, compare_starts);
-        array_sort(&track->readings, compare_starts);
+        array_sort(&track->launches, compare_reals);
+        array_sort(&track->readings, compare_reals);
         mark_overlaps(track);
         assign_clocks(evidence, track);
     }

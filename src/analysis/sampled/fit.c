@@ -262,8 +262,7 @@ static void review(struct fit *fit)
             of_term->inside_ns += equation->is_inside_launch ? presence->ns : 0;
             of_term->misfit += presence->ns * fit->weights[i] * square(fit->residuals[i]);
             of_term->scatter += presence->ns * square(fit->residuals[i] / fmax(presence->launches, 1));
-            of_term->surround +=
-                presence->ns * fabs(fit->amounts[i]) / (equation->reading->end - equation->reading->start);
+            of_term->surround += presence->ns * fabs(fit->amounts[i]) / length_of(fit, i);
         }
     }
     for (size_t i = 0; i < term_count; i++) {

@@ -70,7 +70,7 @@ static uint64_t key_of(const struct launch *launch, enum likeness likeness, uint
 static int compare_longest_first(const void *left, const void *right)
 {
     const double a = **(const double *const *)left, b = **(const double *const *)right;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 static void choose_longest(struct candidate *candidates, size_t count, enum likeness likeness, size_t taken)

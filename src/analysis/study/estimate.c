@@ -1,5 +1,6 @@
 #include "analysis/study/estimate.h"
 
+#include "analysis/coverage.h"
 #include "base/macros.h"
 
 #include <math.h>
@@ -18,12 +19,6 @@ void batches_add(struct batches *batches, uint64_t value)
         batches->doublings++;
     }
     batches->sums[batches->count++ >> batches->doublings] += (double)value;
-}
-
-static int compare_reals(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 /* Student's t for 99%, on both sides. The formula is within 1% from 7 degrees of freedom on. */

@@ -291,8 +291,7 @@ static int compare_shapes(const void *left, const void *right)
     const struct shape *a = left, *b = right;
     if (a->time.total != b->time.total)
         return a->time.total > b->time.total ? -1 : 1;
-    return (a->kernel > b->kernel) - (a->kernel < b->kernel)
-               ?: memcmp(&a->geometry, &b->geometry, sizeof a->geometry);
+    return COMPARE(a->kernel, b->kernel) ?: memcmp(&a->geometry, &b->geometry, sizeof a->geometry);
 }
 
 static void study_finish(struct study *study)

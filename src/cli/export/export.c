@@ -1,6 +1,5 @@
 #include "cli/export/export.h"
 
-#include "analysis/sample_curves.h"
 #include "base/must.h"
 #include "cli/export/cuts.h"
 #include "cli/export/job.h"
@@ -90,21 +89,13 @@ void export_show_progress(struct export_job *job, uint64_t pending)
     progress_update(&job->progress, job->summary->trace->scanned_bytes - job->scanned_before - pending);
 }
 
-bool export_has_counter_samples(const struct trace *trace)
-{
-    array_for_each(launcher, &trace->launchers)
-        if (launcher_has_samples(launcher))
-            return true;
-    return false;
-}
-
 /* Adds a note on each thing in the trace that the format has no place for. */
 static void note_omissions(struct gaps *gaps, const struct format *format, const struct summary *summary)
 {
     if (format->omissions & OMITS_PC_SAMPLES && summary->hotspots.samples)
         gaps_add(gaps, GAP_NOTE, "PC samples are left out of %s; csv, json and rocpd hold them",
                  format->name);
-    if (format->omissions & OMITS_COUNTER_SAMPLES && export_has_counter_samples(summary->trace))
+    if (format->omissions & OMITS_COUNTER_SAMPLES && trace_has_counter_samples(summary->trace))
         gaps_add(gaps, GAP_NOTE, "sampled counters are left out of %s; csv and rocpd hold them",
                  format->name);
 }

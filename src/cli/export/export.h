@@ -15,8 +15,6 @@ struct export_request {
 /* Finds the mistakes that need no trace to be seen. */
 int export_check(const struct export_request *request, struct error *error);
 
-bool export_has_counter_samples(const struct trace *trace);
-
 /* Writes FOLDER/NAME_*, creating the folder, and names the files on standard error. A format's files appear
  * only when all are whole. It does not repeat what the summary says is missing. */
 int export_write(const struct summary *summary, const struct export_request *request, struct error *error);

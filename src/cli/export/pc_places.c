@@ -11,14 +11,12 @@
 
 const struct pc_place *pc_places_reach(struct pc_places *places, const struct pc_sample_record *sample)
 {
-    static const struct trace_instruction unknown = {.function = "", .file = "", .text = ""};
     const uint64_t key[] = {sample->code_object, sample->offset};
     const size_t index = must_intern(&places->keys, key, sizeof key);
     if (index < places->all.count)
         return &places->all.items[index];
 
-    const struct trace_instruction *known =
-        hotspots_describe(places->hotspots, places->process, sample) ?: &unknown;
+    const struct trace_instruction *known = hotspots_describe(places->hotspots, places->process, sample);
     struct pc_place *place = must(array_push(&places->all));
     *place = (struct pc_place){index, kernel_demangle(known->function), known->text};
     place->comment = *known->file          ? must_format("%s:%" PRIu64, known->file, known->record.line)

@@ -35,8 +35,6 @@ static void add_size(struct table *table, double bytes)
 static const char *why_no_traffic(const struct tally_row *row)
 {
     const struct counter_summary *reads = counted_find(row->counted, "dram_read_bytes");
-    if (!has_traffic(row))
-        return "-";
     return counter_method(reads->count ? counted_find(row->counted, "dram_write_bytes") : reads);
 }
 

@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { BRIEF_FUNCTIONS = 2, BRIEF_ROWS = 3, FULL_FUNCTIONS = 10, FULL_ROWS = 8, NAME_MARGIN = 44 };
 
@@ -82,23 +81,23 @@ static void print_stalls(const struct section *section)
         fputc('\n', section->stream);
 }
 
-void hot_code_print(const struct hotspots *hotspots, const struct report_options *options, size_t width,
-                    FILE *stream)
+void hot_code_print(const struct page *page)
 {
-    const size_t shown =
-        MIN(MIN(hotspots->functions.count, options->top), options->brief ? BRIEF_FUNCTIONS : FULL_FUNCTIONS);
+    const struct hotspots *hotspots = &page->summary->hotspots;
+    const struct report_options *options = page->options;
+    const size_t shown = page_rows(page, MIN(hotspots->functions.count, FULL_FUNCTIONS), BRIEF_FUNCTIONS);
     const char *names[FULL_FUNCTIONS];
     for (size_t i = 0; i < shown; i++)
         names[i] = hotspots->functions.items[i].name;
     char **short_names =
-        shown ? short_names_create(names, shown, MAX(width, 2 * NAME_MARGIN) - NAME_MARGIN) : NULL;
-    struct section section = {stream, options->full_names ? SIZE_MAX : width,
-                              MIN(options->top, options->brief ? BRIEF_ROWS : FULL_ROWS)};
+        shown ? short_names_create(names, shown, MAX(page->width, 2 * NAME_MARGIN) - NAME_MARGIN) : NULL;
+    struct section section = {page->stream, options->full_names ? SIZE_MAX : page->width,
+                              page_rows(page, FULL_ROWS, BRIEF_ROWS)};
     for (size_t i = 0; i < shown; i++) {
         const struct hot_function *function = section.function = &hotspots->functions.items[i];
         char *name = must(text_for_terminal(options->full_names ? names[i] : short_names[i], SIZE_MAX, NULL));
-        fprintf(stream, isatty(fileno(stream)) ? "\n\033[1m%s\033[0m" : "\n%s", "PC samples");
-        fprintf(stream, ": %s of %s in %s\n",
+        print_heading(page, "PC samples");
+        fprintf(page->stream, ": %s of %s in %s\n",
                 readable_share((double)function->all.samples, (double)hotspots->samples).text,
                 readable_count(hotspots->samples).text, name);
         print_stalls(&section);

@@ -1,10 +1,9 @@
 /* The parts of a report that come from PC samples. They add nothing to a trace that has none. */
 #pragma once
 
-#include "cli/report/report.h"
+#include "cli/report/layout.h"
 
-void hot_code_print(const struct hotspots *hotspots, const struct report_options *options, size_t width,
-                    FILE *stream);
+void hot_code_print(const struct page *page);
 
 /* The member "pc_samples". */
 void hot_code_put_json(struct json_writer *json, const struct hotspots *hotspots, size_t top);

@@ -69,7 +69,7 @@ static int compare_outcomes(const void *left, const void *right)
 {
     const struct outcome *a = left, *b = right;
     return !!b->launcher->outcome.wait_status - !!a->launcher->outcome.wait_status
-               ?: (a->launcher > b->launcher) - (a->launcher < b->launcher);
+               ?: COMPARE(a->launcher, b->launcher);
 }
 
 /* Failures come first, so that a short summary never hides one. */
@@ -347,7 +347,7 @@ void report_print_text(const struct summary *summary, const struct report_option
     print_devices(&page);
     print_kernels(&page);
     counters_print(&page);
-    hot_code_print(&summary->hotspots, options, page.width, stream);
+    hot_code_print(&page);
     print_copies(&page);
     print_memory(&page);
     print_calls(&page);

@@ -142,7 +142,7 @@ static bool is_below_minimum(const struct summary *summary)
         (summary->ranges.all.count + summary->marks.all.count) *
             sizeof(rocprofiler_buffer_tracing_marker_api_record_t) +
         summary->hotspots.samples * sizeof(rocprofiler_pc_sampling_record_host_trap_v0_t);
-    return bytes / 1024 < minimum_kilobytes && !export_has_counter_samples(summary->trace) &&
+    return bytes / 1024 < minimum_kilobytes && !trace_has_counter_samples(summary->trace) &&
            !thread_tracing_is_on();
 }
 
@@ -166,8 +166,7 @@ static bool present_files(const struct run *run, const struct summary *summary, 
         remark("nothing is written to %s_*: its records are below --minimum-output-data", prefix);
         return true;
     }
-    const bool has_data = summary->has_records;
-    if ((has_data || !run->as_rocprofv3) && write_files(run, summary, prefix, &error) < 0)
+    if ((summary->has_records || !run->as_rocprofv3) && write_files(run, summary, prefix, &error) < 0)
         say("%s", error.text);
     return false;
 }

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/must.h"
-#include "cli/export/export.h"
 #include "cli/progress.h"
 #include "cli/run/open_mpi.h"
 #include "cli/run/program.h"
@@ -93,7 +92,7 @@ void run_note(struct run *run, const char *format, ...)
 static void explain_emptiness(struct run *run, const struct trace *trace)
 {
     const char *refusal = program_refuses_preloading(run->program_path);
-    const char *outcome = export_has_counter_samples(trace) ? "only samples were recorded: " : "";
+    const char *outcome = trace_has_counter_samples(trace) ? "only samples were recorded: " : "";
     if (!trace->processes.count && refusal)
         run_note(run, "%s%s %s, so no library can be loaded into it", outcome, run->program_path, refusal);
     else if (!trace->processes.count && run->recorded & RECORDED_OPENMP_EVENTS)

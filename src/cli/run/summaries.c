@@ -78,7 +78,7 @@ static int compare_rows(const void *left_row, const void *right_row)
 {
     const struct row *left = left_row, *right = right_row;
     const uint64_t a = left->time->total, b = right->time->total;
-    return a != b ? (a < b) - (a > b) : strcmp(left->name, right->name);
+    return a != b ? COMPARE(b, a) : strcmp(left->name, right->name);
 }
 
 static void put_header(const struct tables *tables, int name_width, int domain_width)

@@ -96,8 +96,6 @@ static rocprofiler_status_t attach(const struct pc_service *wanted)
     struct context *context = wanted->context;
     if (context->dispatch_counting || context->device_counting)
         return ROCPROFILER_STATUS_ERROR_CONTEXT_CONFLICT;
-    if (context->dispatch_counting || context->device_counting)
-        return ROCPROFILER_STATUS_ERROR_CONTEXT_CONFLICT;
     if (pc_sampler_of(wanted->sampler.agent->id))
         return ROCPROFILER_STATUS_ERROR_SERVICE_ALREADY_CONFIGURED;
     struct pc_service *service = tracer_of(context) ? malloc(sizeof *service) : NULL;

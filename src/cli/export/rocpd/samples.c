@@ -132,7 +132,7 @@ static void write_counter_sample(void *context, const struct sample_record *samp
 
 int database_add_counter_samples(struct database *database, struct trace *trace, struct error *error)
 {
-    if (!export_has_counter_samples(trace))
+    if (!trace_has_counter_samples(trace))
         return 0;
     sql_writer_execute(database->writer, counter_schema);
     struct sql_table *table =
