@@ -20,7 +20,7 @@ static atomic_size_t buffer_count;
 struct buffer *buffer_find(rocprofiler_buffer_id_t id)
 {
     const uint64_t index = id.handle - FIRST_BUFFER_HANDLE;
-    return index < buffer_count && buffers[index].state != STATE_DESTROYED ? &buffers[index] : NULL;
+    return index < buffer_count && !state_is_destroyed(buffers[index].state) ? &buffers[index] : NULL;
 }
 
 static bool is_busy(const struct buffer *buffer)
@@ -32,10 +32,14 @@ static bool is_busy(const struct buffer *buffer)
 static void seal(struct buffer *buffer)
 {
     buffer->seal_wanted = is_busy(buffer);
-    const uint64_t state = buffer->state;
-    if (is_busy(buffer) || !STATE_RECORDS(state))
+    struct buffer_state state = buffer->state;
+    if (is_busy(buffer) || !state.records)
         return;
-    buffer->sealed_state = atomic_exchange(&buffer->state, (STATE_HALF(state) ^ 1) << 63);
+    struct buffer_state empty;
+    do
+        empty = (struct buffer_state){.stages = state.stages, .half = !state.half};
+    while (!atomic_compare_exchange_weak(&buffer->state, &state, empty));
+    buffer->sealed_state = state;
     buffer->sealed_count++;
 }
 
@@ -47,7 +51,7 @@ static void unlock_and_wake(struct buffer *buffer)
         callback_thread_wake(buffer->thread);
 }
 
-void buffer_request_seal(struct buffer *buffer)
+static void request_seal(struct buffer *buffer)
 {
     pthread_mutex_lock(&buffer->lock);
     seal(buffer);
@@ -67,8 +71,8 @@ static void await_commits(rocprofiler_record_header_t *headers, size_t count,
 /* With the lock held, which it lets go of while the tool runs. */
 static void deliver(struct buffer *buffer)
 {
-    rocprofiler_record_header_t *headers = buffer->halves[STATE_HALF(buffer->sealed_state)].headers;
-    const size_t count = STATE_RECORDS(buffer->sealed_state);
+    rocprofiler_record_header_t *headers = buffer->halves[buffer->sealed_state.half].headers;
+    const size_t count = buffer->sealed_state.records;
     buffer->deliverer = gettid();
     pthread_mutex_unlock(&buffer->lock);
 
@@ -126,16 +130,17 @@ static bool await_delivery(struct buffer *buffer)
 
 static bool has_room(const struct buffer *buffer, size_t size)
 {
-    return STATE_BYTES(buffer->state) + size <= buffer->capacity;
+    return state_bytes(buffer->state) + size <= buffer->capacity;
 }
 
-bool buffer_make_room(struct buffer *buffer, size_t size)
+/* Gives false, with a drop counted, if there is none to be had. */
+static bool make_room(struct buffer *buffer, size_t size)
 {
     const bool lossless = buffer->policy == ROCPROFILER_BUFFER_POLICY_LOSSLESS;
     pthread_mutex_lock(&buffer->lock);
     bool may_flush = size <= buffer->capacity && (lossless || buffer->watermark <= buffer->capacity);
     bool found = has_room(buffer, size);
-    while (!found && may_flush && buffer->state != STATE_DESTROYED) {
+    while (!found && may_flush && !state_is_destroyed(buffer->state)) {
         const uint64_t sealed_before = buffer->sealed_count;
         seal(buffer);
         found = buffer->sealed_count != sealed_before;
@@ -145,6 +150,42 @@ bool buffer_make_room(struct buffer *buffer, size_t size)
     buffer->drops += !found;
     unlock_and_wake(buffer);
     return found;
+}
+
+/* Gives false, with a drop counted, if the record is to be given up; else `state` is where its place begins.
+ */
+static bool claim(struct buffer *buffer, size_t room, struct buffer_state *state)
+{
+    for (;;) {
+        *state = buffer->state;
+        if (unlikely(state_bytes(*state) + room > buffer->capacity)) {
+            if (!make_room(buffer, room))
+                return false;
+        } else if (unlikely(state->stages) && !buffer_is_clear_of_marks(buffer, *state, room)) {
+            if (!buffer_stages_gather(buffer)) {
+                buffer->drops++;
+                return false;
+            }
+        } else if (atomic_compare_exchange_weak(&buffer->state, state, state_after(*state, 1, room))) {
+            return true;
+        }
+    }
+}
+
+void buffer_write(struct buffer *buffer, uint32_t category, uint32_t kind, const void *record, size_t size)
+{
+    const size_t room = record_room(size);
+    struct buffer_state state = buffer->state;
+    if (state.stages)
+        buffer_stages_gather(buffer);
+    if (!claim(buffer, room, &state))
+        return;
+
+    const struct buffer_half *half = &buffer->halves[state.half];
+    record_commit(&half->headers[state.records], record_label(category, kind),
+                  memcpy(half->payloads + state_bytes(state), record, size));
+    if (unlikely(state_bytes(state) + room >= buffer->watermark) && !buffer->seal_wanted)
+        request_seal(buffer);
 }
 
 rocprofiler_status_t rocprofiler_flush_buffer(rocprofiler_buffer_id_t buffer_id)
@@ -161,7 +202,7 @@ rocprofiler_status_t rocprofiler_flush_buffer(rocprofiler_buffer_id_t buffer_id)
         poller_catch_up();
 
     /* Twice: first a half that was already sealed, then the one being filled. */
-    bool flushed = true;
+    bool flushed = buffer_stages_gather(buffer);
     pthread_mutex_lock(&buffer->lock);
     for (int round = 0; round < 2 && flushed; round++) {
         seal(buffer);
@@ -225,6 +266,10 @@ rocprofiler_status_t rocprofiler_create_buffer(rocprofiler_context_id_t context,
         .callback_data = callback_data,
         .thread = callback_thread_default(),
     };
+    if (!buffer_stages_create(&buffers[index])) {
+        munmap(storage, storage_size(capacity));
+        return ROCPROFILER_STATUS_ERROR_OUT_OF_RESOURCES;
+    }
     lay_out(&buffers[index], storage);
     *buffer_id = buffers[index].id;
     buffer_count = index + 1;
@@ -238,9 +283,10 @@ rocprofiler_status_t rocprofiler_destroy_buffer(rocprofiler_buffer_id_t buffer_i
         return ROCPROFILER_STATUS_ERROR_BUFFER_NOT_FOUND;
     pthread_mutex_lock(&buffer->lock);
     const bool busy = is_busy(buffer);
-    const uint64_t state = busy ? STATE_DESTROYED : atomic_exchange(&buffer->state, STATE_DESTROYED);
-    if (state != STATE_DESTROYED) {
-        await_commits(buffer->halves[STATE_HALF(state)].headers, STATE_RECORDS(state), buffer->header_list);
+    const struct buffer_state state =
+        busy ? STATE_DESTROYED : atomic_exchange(&buffer->state, STATE_DESTROYED);
+    if (!state_is_destroyed(state)) {
+        await_commits(buffer->halves[state.half].headers, state.records, buffer->header_list);
         munmap(buffer->halves[0].payloads, storage_size(buffer->capacity));
     }
     pthread_mutex_unlock(&buffer->lock);
@@ -267,8 +313,9 @@ void buffers_after_fork(void)
         buffer->deliverer = 0;
         buffer->seal_wanted = false;
         buffer->drops = 0;
-        if (buffer->state != STATE_DESTROYED) {
-            buffer->state = 0;
+        buffer_stages_after_fork(buffer);
+        if (!state_is_destroyed(buffer->state)) {
+            buffer->state = (struct buffer_state){0};
             madvise(buffer->halves[0].payloads, storage_size(buffer->capacity), MADV_DONTNEED);
         }
     }

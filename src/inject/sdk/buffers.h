@@ -2,10 +2,12 @@
  *
  * A writer claims its place with one compare-and-swap on `state`, copies its record in, and commits by
  * a release store to the record's header. Sealing a half swaps `state` for the other half's; the callback
- * thread then waits for the commits of the claims it counted. Only sealing and waiting take the lock. */
+ * thread then waits for the commits of the claims it counted. Only sealing and waiting take the lock.
+ * Records that many threads write at once take a way round, through buffer_stages.h. */
 #pragma once
 
 #include "base/macros.h"
+#include "inject/sdk/buffer_stages.h"
 
 #include <rocprofiler-sdk/buffer.h>
 
@@ -17,27 +19,51 @@
 
 enum { MAX_BUFFERS = 1024, MIN_RECORD_SIZE = 16 };
 
-/* state: the half being filled in bit 63, its records in bits 32 to 62, its bytes in the rest. */
-#define STATE_HALF(state) ((state) >> 63)
-#define STATE_RECORDS(state) ((state) >> 32 & INT32_MAX)
-#define STATE_BYTES(state) ((uint32_t)(state))
-#define STATE_DESTROYED UINT64_C(0xffffffff) /* no room for anything */
+/* What has been claimed of the half that is being filled. It is one word, with no padding. */
+struct buffer_state {
+    uint64_t words : 29, records : 28;
+    uint64_t stages : 6; /* those open */
+    uint64_t half : 1;
+};
+
+#define STATE_DESTROYED ((struct buffer_state){.words = (1 << 29) - 1}) /* no room for anything */
+
+static inline bool state_is_destroyed(struct buffer_state state)
+{
+    return state.words == STATE_DESTROYED.words;
+}
+
+static inline size_t state_bytes(struct buffer_state state)
+{
+    return (size_t)state.words * sizeof(uint64_t);
+}
+
+static inline struct buffer_state state_after(struct buffer_state state, size_t records, size_t bytes)
+{
+    state.records += records;
+    state.words += bytes / sizeof(uint64_t);
+    return state;
+}
 
 struct callback_thread;
 
 struct buffer {
-    alignas(64) _Atomic uint64_t state;
-    size_t capacity, watermark;
-    struct {
+    alignas(64) _Atomic struct buffer_state state;
+
+    alignas(64) size_t capacity;
+    size_t watermark, stage_size;
+    struct buffer_stage *stages;
+    struct buffer_half {
         char *payloads;
         rocprofiler_record_header_t *headers; /* a hash of 0 means not committed */
     } halves[2];
-    atomic_bool seal_wanted; /* as soon as the other half is free */
 
     alignas(64) pthread_mutex_t lock;
     pthread_cond_t delivered;
-    uint64_t sealed_state, sealed_count, delivered_count; /* the other half is busy while the counts differ */
-    pid_t deliverer;                                      /* the thread that is in the callback, or 0 */
+    atomic_bool seal_wanted; /* as soon as the other half is free */
+    struct buffer_state sealed_state;
+    uint64_t sealed_count, delivered_count; /* the other half is busy while these differ */
+    pid_t deliverer;                        /* the thread that is in the callback, or 0 */
     _Atomic uint64_t drops;
     rocprofiler_record_header_t **header_list;
 
@@ -52,32 +78,33 @@ struct buffer {
 /* NULL for an id that is unknown or destroyed. A buffer's address stays valid even after that. */
 struct buffer *buffer_find(rocprofiler_buffer_id_t id);
 
-/* Gives false, with a drop counted, if the record is to be given up. */
-bool buffer_make_room(struct buffer *buffer, size_t size);
-
-void buffer_request_seal(struct buffer *buffer);
-
-static ALWAYS_INLINE void buffer_write(struct buffer *buffer, uint32_t category, uint32_t kind,
-                                       const void *record, size_t size)
+static inline size_t record_room(size_t size)
 {
-    const size_t room = size < MIN_RECORD_SIZE ? MIN_RECORD_SIZE : (size + 7) & ~(size_t)7;
-    uint64_t state = atomic_load_explicit(&buffer->state, memory_order_relaxed);
-    do {
-        while (unlikely(STATE_BYTES(state) + room > buffer->capacity)) {
-            if (!buffer_make_room(buffer, room))
-                return;
-            state = buffer->state;
-        }
-    } while (!atomic_compare_exchange_weak(&buffer->state, &state, state + (UINT64_C(1) << 32) + room));
-
-    rocprofiler_record_header_t *header = &buffer->halves[STATE_HALF(state)].headers[STATE_RECORDS(state)];
-    header->payload = memcpy(buffer->halves[STATE_HALF(state)].payloads + STATE_BYTES(state), record, size);
-    const rocprofiler_record_header_t label = {.category = category, .kind = kind};
-    __atomic_store_n(&header->hash, label.hash, __ATOMIC_RELEASE);
-
-    if (unlikely(STATE_BYTES(state) + room >= buffer->watermark) && !buffer->seal_wanted)
-        buffer_request_seal(buffer);
+    return size < MIN_RECORD_SIZE ? MIN_RECORD_SIZE : (size + 7) & ~(size_t)7;
 }
+
+static inline uint64_t record_label(uint32_t category, uint32_t kind)
+{
+    return (rocprofiler_record_header_t){.category = category, .kind = kind}.hash;
+}
+
+static inline void record_commit(rocprofiler_record_header_t *header, uint64_t label, void *payload)
+{
+    header->payload = payload;
+    __atomic_store_n(&header->hash, label, __ATOMIC_RELEASE);
+}
+
+/* Whether the open stages, when full, and `more` bytes would stay short of the next mark: the watermark or,
+ * once that is passed, the capacity. */
+static inline bool buffer_is_clear_of_marks(const struct buffer *buffer, struct buffer_state state,
+                                            size_t more)
+{
+    const size_t used = state_bytes(state), most = used + state.stages * buffer->stage_size + more;
+    return most < buffer->capacity && (most < buffer->watermark || used >= buffer->watermark);
+}
+
+/* The record is delivered after all that any thread has written before it. */
+void buffer_write(struct buffer *buffer, uint32_t category, uint32_t kind, const void *record, size_t size);
 
 /* Runs the callback of each of this thread's buffers that has a sealed half. */
 void buffers_deliver_for(const struct callback_thread *thread);

@@ -17,8 +17,8 @@ void deliver_callback_to_each(uint16_t audience, struct origin origin, enum doma
         deliver_callback(index, origin, domain, operation, phase, payload);
 }
 
-void deliver_records(uint16_t audience, const struct origin *origin, enum domain domain, int operation,
-                     void *record, size_t size)
+static void write_to_each(__typeof__(buffer_write) *write_one, uint16_t audience, const struct origin *origin,
+                          enum domain domain, int operation, void *record, size_t size)
 {
     struct record_prefix *prefix = record;
     prefix->kind = domain_infos[domain].kinds[AS_BUFFER_KIND];
@@ -26,9 +26,23 @@ void deliver_records(uint16_t audience, const struct origin *origin, enum domain
     prefix->correlation_id.internal = origin->correlation;
     for_each_bit(index, audience & tracers_not_silenced()) {
         prefix->correlation_id.external = origin->shares[index].external;
-        buffer_write(tracers[index].services[domain].buffer, ROCPROFILER_BUFFER_CATEGORY_TRACING,
-                     prefix->kind, record, size);
+        write_one(tracers[index].services[domain].buffer, ROCPROFILER_BUFFER_CATEGORY_TRACING, prefix->kind,
+                  record, size);
     }
+}
+
+void deliver_records(uint16_t audience, const struct origin *origin, enum domain domain, int operation,
+                     void *record, size_t size)
+{
+    write_to_each(buffer_write, audience, origin, domain, operation, record, size);
+}
+
+/* Calls are what many threads report at once. But a retirement would only gather the record straight away. */
+static void deliver_call_record(struct call *call, void *record, size_t size)
+{
+    const struct origin origin = call_origin(call);
+    write_to_each(call->retirement ? buffer_write : buffer_write_staged, call->buffer_tracers, &origin,
+                  call->domain, call->operation, record, size);
 }
 
 void span_write_record(struct call *call, uint64_t end)
@@ -40,8 +54,7 @@ void span_write_record(struct call *call, uint64_t end)
         .end_timestamp = end,
         .thread_id = call->thread_id,
     };
-    const struct origin origin = call_origin(call);
-    deliver_records(call->buffer_tracers, &origin, call->domain, call->operation, &record, sizeof record);
+    deliver_call_record(call, &record, sizeof record);
 }
 
 /* An id that a tool pushes on entry to a call is that call's too. */
@@ -84,11 +97,10 @@ void call_abandon(struct call *call)
 void call_exit_with_record(struct call *call, void *record, size_t size)
 {
     const int program_errno = errno;
-    const struct origin origin = call_origin(call);
     ((struct record_prefix *)record)->size = size;
     memcpy((char *)record + offsetof(wavetap_api_record_t, correlation_id.ancestor), &call->ancestor,
            sizeof call->ancestor);
-    deliver_records(call->buffer_tracers, &origin, call->domain, call->operation, record, size);
+    deliver_call_record(call, record, size);
     call->buffer_tracers = 0;
     errno = program_errno;
     call_exit(call);

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_HEARD = 4096, NOTICE_SIZE = 512, MAX_THREADS = 16, TIME_LIMIT_S = 60 };
+enum { MAX_HEARD = 4096, NOTICE_SIZE = 512, MAX_THREADS = 64, TIME_LIMIT_S = 60 };
 
 #ifdef __SANITIZE_THREAD__
 /* TSan would sleep a second as each test's process ends, for the callback threads, which never do. */

@@ -2,10 +2,13 @@
 #include "inject/sdk/buffers.h"
 #include "sdk_test.h"
 
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SIZE = 4096, WRITERS = 4, EACH = 25000, NEVER = 2 * SIZE, KIND = 5 };
+enum { SIZE = 32768, WRITERS = 4, CROWD = 40, EACH = 25000, NEVER = 2 * SIZE, KIND = 5 };
+
+enum { HANDLER = WRITERS + CROWD }; /* a writer whose records may pass those that it interrupted */
 
 struct numbered {
     uint64_t writer, number, inverse, padding;
@@ -15,7 +18,8 @@ enum { HALF = SIZE / sizeof(struct numbered) };
 static struct sink {
     rocprofiler_buffer_id_t id;
     _Atomic uint64_t calls, records, drops, faults, thread;
-    uint64_t next[WRITERS];
+    _Atomic uint64_t next[HANDLER + 1];
+    uint64_t last_writer;
     void (*also)(void); /* runs in each callback */
 } sinks[2], *const sink = sinks;
 
@@ -38,8 +42,9 @@ static void receive(rocprofiler_context_id_t context, rocprofiler_buffer_id_t id
         const struct numbered *record = headers[i]->payload;
         to->faults += headers[i]->category != ROCPROFILER_BUFFER_CATEGORY_TRACING ||
                       headers[i]->kind != KIND || record->inverse != ~record->number ||
-                      record->number < to->next[record->writer];
+                      (record->number < to->next[record->writer] && record->writer != HANDLER);
         to->next[record->writer] = record->number + 1;
+        to->last_writer = record->writer;
     }
     to->drops = drops;
     to->records += count;
@@ -60,14 +65,27 @@ static void set_up(void)
 #define start(policy_name, mark) \
     (plan.policy = ROCPROFILER_BUFFER_POLICY_##policy_name, plan.watermark = (mark), tool_start(set_up, NULL))
 
+static __typeof__(buffer_write) *write_one; /* every test runs with each of the two */
+static _Atomic uint64_t written[HANDLER + 1];
+
+static void write_by(__typeof__(buffer_write) *how, const struct sink *to, size_t writer, size_t size)
+{
+    const uint64_t number = written[writer];
+    const struct numbered record[16] = {{writer, number, ~number}};
+    how(buffer_find(to->id), ROCPROFILER_BUFFER_CATEGORY_TRACING, KIND, record, size);
+    written[writer] = number + 1;
+}
+
 static void write_as(const struct sink *to, size_t writer, size_t count)
 {
-    static uint64_t numbers[WRITERS];
-    struct buffer *buffer = buffer_find(to->id);
-    for (size_t i = 0; i < count; i++, numbers[writer]++) {
-        const struct numbered record = {writer, numbers[writer], ~numbers[writer]};
-        buffer_write(buffer, ROCPROFILER_BUFFER_CATEGORY_TRACING, KIND, &record, sizeof record);
-    }
+    for (size_t i = 0; i < count; i++)
+        write_by(write_one, to, writer, sizeof(struct numbered));
+}
+
+static void *write_three(void *writer)
+{
+    write_as(sink, WRITERS + (size_t)writer, 3);
+    return NULL;
 }
 
 static void *write_many(void *writer)
@@ -99,18 +117,99 @@ static void wait_at_gate(void)
         clock_sleep(NS_PER_MS / 10);
 }
 
-static void *write_or_flush(void *writer)
-{
-    for (int i = 0; writer == 0 && i < 200; i++)
-        sink->faults += rocprofiler_flush_buffer(sink->id) != ROCPROFILER_STATUS_SUCCESS;
-    return write_many(writer);
-}
-
 static void test_lossless_delivers_all_in_each_writers_order(void **state)
 {
     start(LOSSLESS, SIZE / 2);
-    run_threads(WRITERS, write_or_flush);
+    run_threads(WRITERS, write_many);
     flush_and_expect(sink, WRITERS * EACH, 0);
+}
+
+static void *write_and_check_flushes(void *writer)
+{
+    for (int i = 0; writer == 0 && i < 200; i++) {
+        const uint64_t before = written[1 + i % (WRITERS - 1)];
+        sink->faults += rocprofiler_flush_buffer(sink->id) || sink->next[1 + i % (WRITERS - 1)] < before;
+    }
+    return write_many(writer);
+}
+
+static void test_a_flush_delivers_what_other_threads_wrote_before_it(void **state)
+{
+    start(LOSSLESS, SIZE / 2);
+    run_threads(WRITERS, write_and_check_flushes);
+    flush_and_expect(sink, WRITERS * EACH, 0);
+}
+
+static void *write_variously(void *writer)
+{
+    unsigned seed = (unsigned)(size_t)writer;
+    for (int i = 0; i < EACH / 10; i++)
+        write_by(rand_r(&seed) % 16 ? write_one : buffer_write, sink, (size_t)writer,
+                 sizeof(struct numbered) + (size_t)rand_r(&seed) % 256);
+    return NULL;
+}
+
+static void test_a_crowd_keeps_its_order_whatever_it_writes(void **state)
+{
+    start(LOSSLESS, SIZE - 1);
+    run_threads(CROWD, write_variously);
+    flush_and_expect(sink, CROWD * (EACH / 10), 0);
+}
+
+static void test_an_ordered_record_follows_those_of_other_threads(void **state)
+{
+    start(LOSSLESS, NEVER);
+    write_as(sink, 0, 1);
+    run_threads(WRITERS, write_three);
+    write_by(buffer_write, sink, 0, sizeof(struct numbered));
+    flush_and_expect(sink, WRITERS * 3 + 2, 0);
+    assert_int_equal(sink->last_writer, 0);
+}
+
+static void test_the_watermark_counts_the_records_of_idle_threads(void **state)
+{
+    start(LOSSLESS, SIZE / 2);
+    run_threads(CROWD, write_three);
+    write_as(sink, 0, HALF / 2 - CROWD * 3 - 1);
+    clock_sleep(20 * NS_PER_MS);
+    assert_int_equal(sink->calls, 0);
+    write_as(sink, 0, 1);
+    await_count(&sink->records, HALF / 2);
+    assert_int_equal(sink->calls, 1);
+}
+
+static void test_threads_fill_the_buffer_exactly(void **state)
+{
+    start(DISCARD, NEVER);
+    run_threads(CROWD, write_three);
+    run_threads(WRITERS, write_many);
+    flush_and_expect(sink, HALF, CROWD * 3 + WRITERS * EACH - HALF);
+}
+
+static atomic_int handler_allowance;
+
+static void write_in_handler(int signal_number)
+{
+    if (handler_allowance-- > 0)
+        write_as(sink, HANDLER, 1);
+}
+
+/* The buffer never fills, so the interrupted thread is never waiting for room. */
+static void test_a_signal_handler_may_interrupt_a_write(void **state)
+{
+    start(LOSSLESS, NEVER);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = write_in_handler}, NULL);
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+    assert_int_equal(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+    timer_settime(timer, 0, &(struct itimerspec){clock_timespec(100000), clock_timespec(100000)}, NULL);
+    while (written[HANDLER] < 200) {
+        handler_allowance = HALF / 4;
+        write_as(sink, 0, HALF / 2);
+        handler_allowance = 0;
+        flush_and_expect(sink, written[0] + written[HANDLER], 0);
+    }
+    timer_delete(timer);
 }
 
 static void test_lossless_needs_no_watermark(void **state)
@@ -212,7 +311,7 @@ static void test_a_record_larger_than_the_buffer_is_counted(void **state)
 {
     static const char huge[SIZE + 1];
     start(LOSSLESS, SIZE);
-    buffer_write(buffer_find(sink->id), ROCPROFILER_BUFFER_CATEGORY_TRACING, KIND, huge, sizeof huge);
+    write_one(buffer_find(sink->id), ROCPROFILER_BUFFER_CATEGORY_TRACING, KIND, huge, sizeof huge);
     write_as(sink, 0, 1);
     flush_and_expect(sink, 1, 1);
 }
@@ -267,8 +366,9 @@ static void test_destroying_does_not_flush(void **state)
     struct buffer *buffer = buffer_find(sink->id);
     write_as(sink, 0, 3);
     assert_ok(rocprofiler_destroy_buffer(sink->id));
-    buffer_write(buffer, ROCPROFILER_BUFFER_CATEGORY_TRACING, KIND, &(struct numbered){0},
-                 sizeof(struct numbered));
+    for (size_t i = 0; i < HALF; i++)
+        write_one(buffer, ROCPROFILER_BUFFER_CATEGORY_TRACING, KIND, &(struct numbered){0},
+                  sizeof(struct numbered));
     assert_fails(rocprofiler_flush_buffer(sink->id), BUFFER_NOT_FOUND);
     assert_fails(rocprofiler_destroy_buffer(sink->id), BUFFER_NOT_FOUND);
     assert_int_equal(sink->calls, 0);
@@ -295,6 +395,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_lossless_delivers_all_in_each_writers_order),
+        cmocka_unit_test(test_a_flush_delivers_what_other_threads_wrote_before_it),
+        cmocka_unit_test(test_a_crowd_keeps_its_order_whatever_it_writes),
+        cmocka_unit_test(test_an_ordered_record_follows_those_of_other_threads),
+        cmocka_unit_test(test_the_watermark_counts_the_records_of_idle_threads),
+        cmocka_unit_test(test_threads_fill_the_buffer_exactly),
+        cmocka_unit_test(test_a_signal_handler_may_interrupt_a_write),
         cmocka_unit_test(test_lossless_needs_no_watermark),
         cmocka_unit_test(test_discard_delivers_or_counts_each_record),
         cmocka_unit_test(test_discard_loses_nothing_while_the_tool_keeps_up),
@@ -311,5 +417,8 @@ int main(void)
         cmocka_unit_test(test_destroying_does_not_flush),
         cmocka_unit_test(test_a_forked_child_delivers_only_its_own),
     };
-    return run_each_in_a_process(tests, COUNT_OF(tests));
+    write_one = buffer_write;
+    const int failed = run_each_in_a_process(tests, COUNT_OF(tests));
+    write_one = buffer_write_staged;
+    return failed + run_each_in_a_process(tests, COUNT_OF(tests));
 }
