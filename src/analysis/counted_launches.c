@@ -56,10 +56,9 @@ int counted_launches_scan(const struct trace *trace, struct trace_process *proce
                           void (*visit)(void *context, const struct counted_launch *launch), void *context,
                           struct error *error)
 {
-    struct trace without_progress = *trace;
     struct gathering gathering = {sorter_create(sizeof(struct part), SORTER_BATCH_BYTES)};
     const struct trace_visitor visitor = {&gathering, .kernel = gather_kernel, .count = gather_count};
-    const int status = trace_scan(&without_progress, process, &visitor, error);
+    const int status = trace_scan(trace, process, &visitor, error);
 
     ARRAY(struct count_record) counts = {0};
     for (const struct part *part = sorter_next(gathering.parts); part && status == 0; counts.count = 0) {

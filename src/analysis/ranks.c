@@ -22,7 +22,7 @@ struct role {
 };
 
 struct study {
-    struct trace trace; /* a copy, with no window and no progress to show */
+    struct trace trace; /* a copy, with no window */
     struct intern meeting_names;
 
     /* The rank being scanned. Its times are by its host's own clock. */

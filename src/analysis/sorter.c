@@ -1,13 +1,10 @@
 #include "analysis/sorter.h"
 
-#include "base/array.h"
-#include "base/macros.h"
 #include "base/must.h"
 
 #include <endian.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -16,30 +13,15 @@
 
 enum { FIRST_CAPACITY = 256, BLOCK_RECORDS = 64, BLOCKS_BETWEEN_TRIMS = 256 };
 
-/* A sorted batch, packed in blocks. A block holds a column for each word of the records: a width in bytes,
- * and then in that width the zigzag difference of each from the record before. */
-struct run {
+/* A sorted batch, packed in blocks. A block holds a column for each word of the records. Neighbours share
+ * their high bytes, so a column is a width, its first value, and then that many low bytes of each value. */
+struct sorter_run {
     uint8_t *memory; /* NULL if it is in the file */
-    size_t offset;
+    size_t offset, count;
     const uint8_t *cursor;
     size_t still_packed;    /* records */
     uint64_t *block;        /* the latest to be unpacked */
     uint64_t *record, *end; /* what is left of it */
-};
-
-struct sorter {
-    size_t words, batch_limit;
-    uint64_t *batch;
-    size_t count, capacity;
-
-    bool reading;
-    uint64_t *ready, *ready_end; /* the records that are known to come next */
-
-    int descriptor;
-    size_t file_size;
-    uint8_t *mapping;
-    ARRAY(struct run) runs; /* while merging, the first `live_runs` are a heap */
-    size_t live_runs, blocks_read;
 };
 
 struct sorter *sorter_create(size_t record_size, size_t batch_bytes)
@@ -62,8 +44,8 @@ void sorter_clear(struct sorter *sorter)
         munmap(sorter->mapping, sorter->file_size);
     if (sorter->descriptor >= 0)
         close(sorter->descriptor);
-    *sorter = (struct sorter){sorter->words, sorter->batch_limit, sorter->batch, .capacity = sorter->capacity,
-                              .descriptor = -1};
+    *sorter = (struct sorter){sorter->words,    sorter->batch_limit, sorter->batch,   .vacant = sorter->batch,
+                              sorter->room_end, sorter->scratch,     .descriptor = -1};
 }
 
 void sorter_free(struct sorter *sorter)
@@ -72,28 +54,32 @@ void sorter_free(struct sorter *sorter)
         return;
     sorter_clear(sorter);
     free(sorter->batch);
+    free(sorter->scratch);
     free(sorter);
 }
 
-static inline bool precedes(const uint64_t *left, const uint64_t *right, size_t words)
+static ALWAYS_INLINE bool precedes(const uint64_t *left, const uint64_t *right, size_t words)
 {
-    for (size_t i = 0; i < words; i++)
+    if (likely(*left != *right))
+        return *left < *right;
+    for (size_t i = 1; i < words; i++)
         if (left[i] != right[i])
             return left[i] < right[i];
     return false;
 }
 
 /* Records are too short to be worth a call to memcpy. */
-static inline uint64_t *copy_record(uint64_t *to, const void *from, size_t words)
+static ALWAYS_INLINE uint64_t *copy_record(uint64_t *to, const void *from, size_t words)
 {
+#pragma GCC unroll 4
     for (size_t i = 0; i < words; i++)
         memcpy(to + i, (const char *)from + i * sizeof *to, sizeof *to);
     return to + words;
 }
 
 /* Merges two neighbours that are each in order, moving only the part that overlaps. */
-static void merge_stretches(const uint64_t *first, uint64_t *right, const uint64_t *end, size_t words,
-                            uint64_t *scratch)
+static ALWAYS_INLINE void merge_stretches(const uint64_t *first, uint64_t *right, const uint64_t *end,
+                                          size_t words, uint64_t *scratch)
 {
     uint64_t *to = right;
     while (to > first && precedes(right, to - words, words))
@@ -110,75 +96,88 @@ static void merge_stretches(const uint64_t *first, uint64_t *right, const uint64
     }
 }
 
-/* A natural merge sort. Joins up to 2^levels stretches that came in order, and gives the end of the last. */
-static uint64_t *sort_stretches(uint64_t *first, const uint64_t *end, unsigned levels, size_t words,
-                                uint64_t *scratch)
+/* A natural merge sort. The stretches that came in order are joined as a binary counter carries: the Nth
+ * is merged once for each zero at the end of N, and the last with all that wait. */
+static ALWAYS_INLINE void sort_records(uint64_t *sorted, const uint64_t *end, size_t words, uint64_t *scratch)
 {
-    uint64_t *sorted = first + words;
-    while (sorted < end && !precedes(sorted, sorted - words, words))
-        sorted += words;
-    for (unsigned level = 0; level < levels && sorted < end; level++) {
-        uint64_t *right = sorted;
-        sorted = sort_stretches(right, end, level, words, scratch);
-        merge_stretches(first, right, sorted, words, scratch);
+    uint64_t *waiting[CHAR_BIT * sizeof(size_t)];
+    for (size_t number = 1, depth = 0; sorted < end; number++) {
+        waiting[depth++] = sorted;
+        do
+            sorted += words;
+        while (sorted < end && !precedes(sorted, sorted - words, words));
+        for (size_t carry = sorted < end ? number : 0; depth > 1 && carry % 2 == 0; carry /= 2, depth--)
+            merge_stretches(waiting[depth - 2], waiting[depth - 1], sorted, words, scratch);
     }
-    return sorted;
 }
 
+/* The commonest sizes get code of their own, which is twice as fast. */
 static void batch_sort(struct sorter *sorter)
 {
-    const size_t total = sorter->count * sorter->words;
-    if (!total)
-        return;
-    uint64_t *scratch = must(malloc(total * sizeof *scratch));
-    sort_stretches(sorter->batch, sorter->batch + total, UINT_MAX, sorter->words, scratch);
-    free(scratch);
+    if (sorter->words == 2)
+        sort_records(sorter->batch, sorter->vacant, 2, sorter->scratch);
+    else if (sorter->words == 4)
+        sort_records(sorter->batch, sorter->vacant, 4, sorter->scratch);
+    else
+        sort_records(sorter->batch, sorter->vacant, sorter->words, sorter->scratch);
+}
+
+static size_t batch_count(const struct sorter *sorter)
+{
+    return (size_t)(sorter->vacant - sorter->batch) / sorter->words;
 }
 
 /* Whole words are stored and loaded whatever the width, so a run ends with a word to spare. */
-static uint8_t *column_pack(uint8_t *at, const uint64_t *column, size_t count, size_t words, uint64_t before)
+static size_t packed_size_at_most(size_t count, size_t words)
 {
-    uint64_t zigzags[BLOCK_RECORDS], bits = 0;
-    for (size_t i = 0; i < count; before = column[i++ * words]) {
-        const uint64_t difference = column[i * words] - before;
-        bits |= zigzags[i] = difference << 1 ^ -(difference >> 63);
-    }
-    const size_t width = *at++ = bits ? (uint8_t)(sizeof bits - (size_t)__builtin_clzll(bits) / 8) : 0;
-    for (size_t i = 0; width && i < count; i++, at += width)
-        memcpy(at, &(uint64_t){htole64(zigzags[i])}, sizeof *zigzags);
+    const size_t columns = words * howmany(count, BLOCK_RECORDS);
+    return columns + (columns + words * count + 1) * sizeof(uint64_t);
+}
+
+static uint8_t *column_pack(uint8_t *at, const uint64_t *column, size_t count, size_t words)
+{
+    uint64_t varying = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        varying |= column[i * words] ^ *column;
+    const size_t width = *at++ =
+        varying ? (uint8_t)(sizeof varying - (size_t)__builtin_clzll(varying) / 8) : 0;
+    at = mempcpy(at, column, sizeof *column);
+    if (!width)
+        return at;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++, at += width)
+        memcpy(at, &(uint64_t){htole64(column[i * words])}, sizeof *column);
     return at;
 }
 
-static const uint8_t *column_unpack(const uint8_t *at, uint64_t *column, size_t count, size_t words,
-                                    uint64_t before)
+static const uint8_t *column_unpack(const uint8_t *at, uint64_t *column, size_t count, size_t words)
 {
     const size_t width = *at++;
-    const uint64_t mask = width ? UINT64_MAX >> (64 - 8 * width) : 0;
+    const uint64_t varying = width ? UINT64_MAX >> (64 - 8 * width) : 0;
+    uint64_t shared, low;
+    memcpy(&shared, at, sizeof shared);
+    shared &= ~varying;
+    at += sizeof shared;
+#pragma GCC unroll 8
     for (size_t i = 0; i < count; i++, at += width) {
-        uint64_t zigzag;
-        memcpy(&zigzag, at, sizeof zigzag);
-        zigzag = le64toh(zigzag) & mask;
-        column[i * words] = before += zigzag >> 1 ^ -(zigzag & 1);
+        memcpy(&low, at, sizeof low);
+        column[i * words] = shared | (le64toh(low) & varying);
     }
     return at;
 }
 
-static uint8_t *batch_pack(const struct sorter *sorter, size_t *size)
+/* Into the scratch. Gives the size. */
+static size_t batch_pack(const struct sorter *sorter)
 {
-    const size_t words = sorter->words, count = sorter->count;
-    uint8_t *bytes =
-        must(malloc(words * (count * sizeof(uint64_t) + howmany(count, BLOCK_RECORDS)) + sizeof(uint64_t)));
-    uint8_t *at = bytes;
-    for (size_t first = 0; first < count; first += BLOCK_RECORDS) {
-        for (size_t word = 0; word < words; word++) {
-            const uint64_t *column = sorter->batch + first * words + word;
-            at = column_pack(at, column, MIN(count - first, BLOCK_RECORDS), words,
-                             first ? *(column - words) : 0);
-        }
-    }
+    const size_t words = sorter->words, count = batch_count(sorter);
+    uint8_t *const bytes = sorter->scratch, *at = bytes;
+    for (size_t first = 0; first < count; first += BLOCK_RECORDS)
+        for (size_t word = 0; word < words; word++)
+            at = column_pack(at, sorter->batch + first * words + word, MIN(count - first, BLOCK_RECORDS),
+                             words);
     memset(at, 0, sizeof(uint64_t));
-    *size = (size_t)(at - bytes) + sizeof(uint64_t);
-    return bytes;
+    return (size_t)(at - bytes) + sizeof(uint64_t);
 }
 
 static bool file_append(struct sorter *sorter, const uint8_t *bytes, size_t size)
@@ -197,32 +196,31 @@ static bool file_append(struct sorter *sorter, const uint8_t *bytes, size_t size
 static void batch_retire(struct sorter *sorter)
 {
     batch_sort(sorter);
-    size_t size;
-    uint8_t *bytes = batch_pack(sorter, &size);
-    struct run *run = must(array_push(&sorter->runs));
-    *run = (struct run){.offset = sorter->file_size, .still_packed = sorter->count};
-    if (file_append(sorter, bytes, size))
-        free(bytes);
+    const size_t size = batch_pack(sorter);
+    struct sorter_run *run = must(array_push(&sorter->runs));
+    *run = (struct sorter_run){.offset = sorter->file_size, batch_count(sorter)};
+    if (!file_append(sorter, sorter->scratch, size))
+        run->memory = memcpy(must(malloc(size)), sorter->scratch, size);
+    sorter->vacant = sorter->batch;
+}
+
+static void batch_grow(struct sorter *sorter)
+{
+    const size_t words = sorter->words, count = batch_count(sorter),
+                 capacity = MIN(MAX(2 * count, FIRST_CAPACITY), sorter->batch_limit);
+    sorter->batch = must(realloc(sorter->batch, capacity * words * sizeof(uint64_t)));
+    sorter->vacant = sorter->batch + count * words;
+    sorter->room_end = sorter->batch + capacity * words;
+    free(sorter->scratch);
+    sorter->scratch = must(malloc(packed_size_at_most(capacity, words)));
+}
+
+void sorter_push_slow(struct sorter *sorter)
+{
+    if (batch_count(sorter) < sorter->batch_limit)
+        batch_grow(sorter);
     else
-        run->memory = must(realloc(bytes, size));
-    sorter->count = 0;
-}
-
-static COLD void batch_make_room(struct sorter *sorter)
-{
-    if (sorter->count == sorter->batch_limit) {
         batch_retire(sorter);
-    } else {
-        sorter->capacity = MIN(MAX(2 * sorter->capacity, FIRST_CAPACITY), sorter->batch_limit);
-        sorter->batch = must(realloc(sorter->batch, sorter->capacity * sorter->words * sizeof(uint64_t)));
-    }
-}
-
-void *sorter_push(struct sorter *sorter)
-{
-    if (unlikely(sorter->count == sorter->capacity))
-        batch_make_room(sorter);
-    return sorter->batch + sorter->count++ * sorter->words;
 }
 
 void sorter_add(struct sorter *sorter, const void *record)
@@ -230,12 +228,11 @@ void sorter_add(struct sorter *sorter, const void *record)
     copy_record(sorter_push(sorter), record, sorter->words);
 }
 
-static void run_unpack(struct sorter *sorter, struct run *run)
+static void run_unpack(struct sorter *sorter, struct sorter_run *run)
 {
     const size_t words = sorter->words, count = MIN(run->still_packed, BLOCK_RECORDS);
     for (size_t word = 0; word < words; word++)
-        run->cursor = column_unpack(run->cursor, run->block + word, count, words,
-                                    run->end ? (run->end - words)[word] : 0);
+        run->cursor = column_unpack(run->cursor, run->block + word, count, words);
     run->still_packed -= count;
     run->record = run->block;
     run->end = run->block + count * words;
@@ -244,16 +241,16 @@ static void run_unpack(struct sorter *sorter, struct run *run)
         madvise(sorter->mapping, sorter->file_size, MADV_DONTNEED);
 }
 
-static void runs_swap(struct run *one, struct run *other)
+static void runs_swap(struct sorter_run *one, struct sorter_run *other)
 {
-    const struct run kept = *one;
+    const struct sorter_run kept = *one;
     *one = *other;
     *other = kept;
 }
 
 static void heap_sift(struct sorter *sorter, size_t parent)
 {
-    struct run *heap = sorter->runs.items;
+    struct sorter_run *heap = sorter->runs.items;
     for (size_t child; (child = 2 * parent + 1) < sorter->live_runs; parent = child) {
         if (child + 1 < sorter->live_runs)
             child += precedes(heap[child + 1].record, heap[child].record, sorter->words);
@@ -263,19 +260,31 @@ static void heap_sift(struct sorter *sorter, size_t parent)
     }
 }
 
-static void merge_start(struct sorter *sorter)
+/* After the last record has been added. */
+static void finish_sorting(struct sorter *sorter)
 {
+    sorter->is_sorted = true;
+    if (!sorter->runs.count) {
+        batch_sort(sorter);
+        return;
+    }
     batch_retire(sorter);
     free(sorter->batch);
-    sorter->batch = NULL;
-    sorter->capacity = 0;
+    free(sorter->scratch);
+    sorter->scratch = sorter->batch = sorter->vacant = sorter->room_end = NULL;
     if (sorter->file_size) {
         void *mapping = mmap(NULL, sorter->file_size, PROT_READ, MAP_SHARED, sorter->descriptor, 0);
         sorter->mapping = must(mapping == MAP_FAILED ? NULL : mapping);
     }
+    array_for_each(run, &sorter->runs)
+        run->block = must(calloc(MIN(run->count, BLOCK_RECORDS) * sorter->words, sizeof *run->block));
+}
+
+static void merge_start(struct sorter *sorter)
+{
     array_for_each(run, &sorter->runs) {
         run->cursor = must(run->memory ?: sorter->mapping + run->offset);
-        run->block = must(calloc(MIN(run->still_packed, BLOCK_RECORDS) * sorter->words, sizeof *run->block));
+        run->still_packed = run->count;
         run_unpack(sorter, run);
     }
     sorter->live_runs = sorter->runs.count;
@@ -286,7 +295,7 @@ static void merge_start(struct sorter *sorter)
 /* Moves the heap's first run past the records that were ready. */
 static void merge_step(struct sorter *sorter)
 {
-    struct run *heap = sorter->runs.items;
+    struct sorter_run *heap = sorter->runs.items;
     heap->record = sorter->ready_end;
     if (heap->record == heap->end && heap->still_packed)
         run_unpack(sorter, heap);
@@ -298,7 +307,7 @@ static void merge_step(struct sorter *sorter)
 /* Records that came nearly in order leave runs that hardly overlap, so most blocks are ready whole. */
 static void merge_find_ready(struct sorter *sorter)
 {
-    const struct run *heap = sorter->runs.items;
+    const struct sorter_run *heap = sorter->runs.items;
     uint64_t rival = UINT64_MAX;
     for (size_t child = 1; child < MIN(sorter->live_runs, 3); child++)
         rival = MIN(rival, heap[child].record[0]);
@@ -309,29 +318,26 @@ static void merge_find_ready(struct sorter *sorter)
     sorter->ready_end = end;
 }
 
-/* False after the last record. */
-static bool find_ready(struct sorter *sorter)
+/* Finds more records that are ready. False after the last. */
+bool sorter_next_slow(struct sorter *sorter)
 {
-    if (sorter->live_runs) {
-        merge_step(sorter);
-    } else if (!sorter->reading && sorter->runs.count) {
+    if (!sorter->is_sorted)
+        finish_sorting(sorter);
+    if (!sorter->is_reading) {
+        sorter->is_reading = true;
+        sorter->ready = sorter->batch; /* which is empty if there are runs */
+        sorter->ready_end = sorter->vacant;
         merge_start(sorter);
-    } else if (!sorter->reading && sorter->count) {
-        batch_sort(sorter);
-        sorter->ready = sorter->batch;
-        sorter->ready_end = sorter->batch + sorter->count * sorter->words;
+    } else if (sorter->live_runs) {
+        merge_step(sorter);
     }
-    sorter->reading = true;
     if (sorter->live_runs)
         merge_find_ready(sorter);
     return sorter->ready != sorter->ready_end;
 }
 
-const void *sorter_next(struct sorter *sorter)
+void sorter_rewind(struct sorter *sorter)
 {
-    if (unlikely(sorter->ready == sorter->ready_end) && !find_ready(sorter))
-        return NULL;
-    const uint64_t *record = sorter->ready;
-    sorter->ready += sorter->words;
-    return record;
+    sorter->is_reading = false;
+    sorter->ready = sorter->ready_end;
 }

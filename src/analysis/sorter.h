@@ -4,11 +4,28 @@
  * is packed into a nameless file in $TMPDIR, or stays packed in memory if it cannot be written there. */
 #pragma once
 
-#include <stddef.h>
+#include "base/array.h"
+#include "base/macros.h"
+
+#include <stdbool.h>
 
 enum { SORTER_BATCH_BYTES = 8 << 20 };
 
-struct sorter;
+/* Private. It is here so that the step from one record to the next is inlined. */
+struct sorter {
+    size_t words, batch_limit;           /* the limit is in records */
+    uint64_t *batch, *vacant, *room_end; /* filled up to `vacant` */
+    void *scratch;                       /* for sorting the batch, and then for packing it */
+
+    bool is_sorted, is_reading;
+    uint64_t *ready, *ready_end; /* the records that are known to come next */
+
+    int descriptor;
+    size_t file_size;
+    uint8_t *mapping;
+    ARRAY(struct sorter_run) runs; /* while merging, the first `live_runs` are a heap */
+    size_t live_runs, blocks_read;
+};
 
 struct sorter *sorter_create(size_t record_size, size_t batch_bytes);
 void sorter_free(struct sorter *sorter);
@@ -18,8 +35,28 @@ void sorter_clear(struct sorter *sorter);
 
 void sorter_add(struct sorter *sorter, const void *record);
 
-/* The same without the copy: a place that the caller fills, whole, before the next call. */
-void *sorter_push(struct sorter *sorter);
+void sorter_push_slow(struct sorter *sorter);
+bool sorter_next_slow(struct sorter *sorter);
+
+/* sorter_add without the copy: a place that the caller fills, whole, before the next call. */
+static inline void *sorter_push(struct sorter *sorter)
+{
+    if (unlikely(sorter->vacant == sorter->room_end))
+        sorter_push_slow(sorter);
+    uint64_t *place = sorter->vacant;
+    sorter->vacant += sorter->words;
+    return place;
+}
 
 /* The next record, which lasts until the next call, or NULL after the last. Add none after this. */
-const void *sorter_next(struct sorter *sorter);
+static inline const void *sorter_next(struct sorter *sorter)
+{
+    if (unlikely(sorter->ready == sorter->ready_end) && !sorter_next_slow(sorter))
+        return NULL;
+    const uint64_t *record = sorter->ready;
+    sorter->ready += sorter->words;
+    return record;
+}
+
+/* Makes the first record the next again. */
+void sorter_rewind(struct sorter *sorter);

@@ -23,7 +23,7 @@ struct agent_use {
 struct scan {
     struct summary *summary;
     const struct trace_process *process;
-    const struct scan_listener *listener;
+    struct history *history; /* NULL unless it is kept */
     struct statistics *symbols, *functions;
     struct scope_use *scopes;
     struct agent_use *agents;
@@ -71,6 +71,8 @@ static uint64_t time_not_yet_counted(struct scan *scan, const struct call_record
 static void visit_call(void *context, const struct call_record *call)
 {
     struct scan *scan = context;
+    if (scan->history)
+        history_add_call(scan->history, call);
     extend_span(scan->summary, call->start, call->duration);
     const size_t index = look_up(&scan->function, &scan->process->functions.index_by_id, call->function);
     const struct trace_function *function = &scan->process->functions.all.items[index];
@@ -84,6 +86,8 @@ static void visit_call(void *context, const struct call_record *call)
 static void visit_kernel(void *context, const struct kernel_record *kernel)
 {
     struct scan *scan = context;
+    if (scan->history)
+        history_add_kernel(scan->history, kernel);
     extend_span(scan->summary, kernel->start, kernel->duration);
     statistics_add(&scan->symbols[map_get(&scan->process->symbols.index_by_id, kernel->symbol)],
                    kernel->duration);
@@ -109,13 +113,14 @@ static void count_operation(struct tally_row *row, uint64_t duration, uint64_t b
 static void visit_copy(void *context, const struct copy_record *copy)
 {
     struct scan *scan = context;
+    if (scan->history)
+        history_add_copy(scan->history, copy);
     extend_span(scan->summary, copy->start, copy->duration);
     count_operation(&scan->summary->copies.rows.items[copy_direction(copy)], copy->duration, copy->bytes);
-    const struct trace_agent *agent = copy_device(scan->process, copy);
-    if (copy->direction == COPY_HOST_TO_HOST && agent->info.type != ROCPROFILER_AGENT_TYPE_GPU)
+    if (!copy_is_device_work(scan->process, copy))
         return;
     scan->scopes[trace_scope(scan->process, copy->scope)->index].copy_ns += copy->duration;
-    struct device *device = scan_device(scan, agent->index);
+    struct device *device = scan_device(scan, copy_device(scan->process, copy)->index);
     device->copies++;
     device->copy_ns += copy->duration;
     coverage_add(&device->busy, copy->start, copy->duration);
@@ -124,6 +129,8 @@ static void visit_copy(void *context, const struct copy_record *copy)
 static void visit_allocation(void *context, const struct allocation_record *allocation)
 {
     struct scan *scan = context;
+    if (scan->history)
+        history_add_allocation(scan->history, allocation);
     extend_span(scan->summary, allocation->start, allocation->duration);
     count_operation(&scan->summary->allocations.rows.items[allocation_operation(allocation)],
                     allocation->duration, allocation->bytes);
@@ -152,6 +159,8 @@ static void visit_scratch(void *context, const struct scratch_record *scratch)
 static void visit_range(void *context, const struct trace_range *range)
 {
     struct scan *scan = context;
+    if (scan->history)
+        history_add_range(scan->history, range);
     extend_span(scan->summary, range->open.start, range->duration);
     struct scope_use *scope = &scan->scopes[trace_scope(scan->process, range->open.scope)->index];
     if (range->open.style == RANGE_MARK) {
@@ -179,12 +188,6 @@ static void visit_pc_sample(void *context, const struct pc_sample_record *sample
     *span = (struct interval){span->end ? MIN(span->start, sample->time) : sample->time,
                               MAX(span->end, sample->time)};
     hotspots_add(&scan->summary->hotspots, scan->process, sample);
-}
-
-static void visit_progress(void *context)
-{
-    const struct scan *scan = context;
-    scan->listener->progress(scan->listener->context);
 }
 
 static void scan_charge_kernels(const struct scan *scan)
@@ -230,11 +233,11 @@ static void scan_release_memory(const struct scan *scan)
 }
 
 static int summary_add_process(struct summary *summary, struct trace_process *process,
-                               const struct scan_listener *listener, struct error *error)
+                               struct scan_listener listener, struct error *error)
 {
     struct scan scan = {.summary = summary,
                         .process = process,
-                        .listener = listener,
+                        .history = summary->history.process == process ? &summary->history : NULL,
                         .symbols = must(calloc(process->symbols.all.count, sizeof *scan.symbols)),
                         .functions = must(calloc(process->functions.all.count, sizeof *scan.functions)),
                         .scopes = must(calloc(process->scopes.all.count, sizeof *scan.scopes)),
@@ -251,7 +254,7 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
                                           .range = visit_range,
                                           .count = visit_count,
                                           .pc_sample = visit_pc_sample,
-                                          .progress = listener ? visit_progress : NULL};
+                                          .listener = listener};
     const int status = trace_scan(summary->trace, process, &visitor, error);
     scan_charge_kernels(&scan);
     scan_charge_calls(&scan);
@@ -316,7 +319,16 @@ static int summary_finish(struct summary *summary, struct error *error)
     return 0;
 }
 
-struct summary *summary_create(struct trace *trace, const struct scan_listener *listener, struct error *error)
+static const struct trace_process *largest_process(const struct trace *trace)
+{
+    const struct trace_process *largest = trace->processes.items;
+    array_for_each(process, &trace->processes)
+        largest = process->size > largest->size ? process : largest;
+    return largest;
+}
+
+struct summary *summary_create(struct trace *trace, enum summary_purpose purpose,
+                               struct scan_listener listener, struct error *error)
 {
     struct summary *summary = must(calloc(1, sizeof *summary));
     summary->trace = trace;
@@ -329,6 +341,8 @@ struct summary *summary_create(struct trace *trace, const struct scan_listener *
         tally_reach(&summary->allocations, allocation_names[i].label);
     for (size_t i = 0; i < COUNT_OF(scratch_names); i++)
         tally_reach(&summary->scratch, scratch_names[i].label);
+    if (purpose == SUMMARY_FOR_STUDY && trace->processes.count)
+        history_start(&summary->history, largest_process(trace));
 
     if (ranks_study(&summary->ranks, trace, error) < 0) {
         summary_free(summary);
@@ -359,5 +373,6 @@ void summary_free(struct summary *summary)
     kernel_counters_free(&summary->range_counters);
     gaps_free(&summary->gaps);
     ranks_free(&summary->ranks);
+    history_free(&summary->history);
     free(summary);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/devices.h"
 #include "analysis/gaps.h"
+#include "analysis/history.h"
 #include "analysis/hotspots.h"
 #include "analysis/kernel_counters.h"
 #include "analysis/ranks.h"
@@ -26,15 +27,14 @@ struct summary {
     struct devices devices;
     struct gaps gaps;
     struct ranks ranks;
+    struct history history; /* of one process, if it is for a study */
 };
 
-/* Called often during a scan, which advances trace.scanned_bytes. */
-struct scan_listener {
-    void *context;
-    void (*progress)(void *context);
-};
+/* A study needs the history of each process. A summary that is made for one keeps that of the largest log,
+ * which is then decoded only once. To keep them all would take temporary space for a whole job. */
+enum summary_purpose { SUMMARY_ALONE, SUMMARY_FOR_STUDY };
 
-/* The trace must outlast the summary. `listener` may be NULL. */
-struct summary *summary_create(struct trace *trace, const struct scan_listener *listener,
-                               struct error *error);
+/* The trace must outlast the summary. */
+struct summary *summary_create(struct trace *trace, enum summary_purpose purpose,
+                               struct scan_listener listener, struct error *error);
 void summary_free(struct summary *summary);

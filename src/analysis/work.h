@@ -41,6 +41,17 @@ static inline size_t scratch_operation(const struct scratch_record *scratch)
 /* The agent that did a copy: the source if that is a GPU, and otherwise the destination. */
 const struct trace_agent *copy_device(const struct trace_process *process, const struct copy_record *copy);
 
+/* A copy within the host is the device's work only if a GPU did it. */
+static inline bool copy_is_device_work(const struct trace_process *process, const struct copy_record *copy)
+{
+    return copy->direction != COPY_HOST_TO_HOST ||
+           copy_device(process, copy)->info.type == ROCPROFILER_AGENT_TYPE_GPU;
+}
+
+struct geometry {
+    uint64_t grid[3], workgroup[3]; /* in work-items; 0 where unknown */
+};
+
 /* When memory came into use or left it, in a form that a sorter puts in order. */
 struct memory_change {
     uint64_t time, sequence, device, bytes, is_release;

@@ -20,12 +20,24 @@ struct progress progress_start(const char *label, uint64_t total)
 
 void progress_update(struct progress *progress, uint64_t done)
 {
+    progress->done = done;
     if (!progress->enabled || clock_now() < progress->next_time)
         return;
     fprintf(stderr, ERASE_LINE "wavetap: %s, %.0f%%", progress->label,
             100 * (double)MIN(done, progress->total) / (double)progress->total);
     progress->next_time = clock_now() + REFRESH_NS;
     progress->shown = true;
+}
+
+static void advance(void *context, uint64_t bytes)
+{
+    struct progress *progress = context;
+    progress_update(progress, progress->done + bytes);
+}
+
+struct scan_listener progress_listener(struct progress *progress)
+{
+    return (struct scan_listener){progress, advance};
 }
 
 void progress_finish(struct progress *progress)

@@ -2,12 +2,11 @@
  * once the work has taken half a second. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "trace/reader.h"
 
 struct progress {
     const char *label;
-    uint64_t total, next_time;
+    uint64_t total, done, next_time;
     bool enabled, shown;
 };
 
@@ -16,6 +15,9 @@ struct progress progress_start(const char *label, uint64_t total);
 
 /* Costs one reading of the clock. */
 void progress_update(struct progress *progress, uint64_t done);
+
+/* Adds the bytes that a scan reads to what is done. */
+struct scan_listener progress_listener(struct progress *progress);
 
 /* Erases the line. */
 void progress_finish(struct progress *progress);

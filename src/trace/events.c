@@ -125,14 +125,13 @@ static int compare_unfinished(const void *left, const void *right)
 }
 
 struct trace_cursor {
-    struct trace *trace;
     struct trace_process *process;
     struct log_file *file; /* NULL for an unreadable log */
-    uint64_t scanned_before;
+    off_t told;            /* the position that the listener last heard of */
     struct scan scan;
 };
 
-struct trace_cursor *trace_cursor_open(struct trace *trace, struct trace_process *process,
+struct trace_cursor *trace_cursor_open(const struct trace *trace, struct trace_process *process,
                                        const struct trace_visitor *visitor, struct error *error)
 {
     struct trace_cursor *cursor = malloc(sizeof *cursor);
@@ -142,7 +141,7 @@ struct trace_cursor *trace_cursor_open(struct trace *trace, struct trace_process
     }
     const struct scan scan = {visitor, trace->window, &process->renamed, .last_time = process->end,
                               (uint64_t)process->clock_shift};
-    *cursor = (struct trace_cursor){trace, process, NULL, trace->scanned_bytes, scan};
+    *cursor = (struct trace_cursor){process, .scan = scan};
     if (!process->unreadable && !(cursor->file = log_file_open(process->path, NULL, error))) {
         free(cursor);
         return NULL;
@@ -152,16 +151,19 @@ struct trace_cursor *trace_cursor_open(struct trace *trace, struct trace_process
     return cursor;
 }
 
+static void tell_position(struct trace_cursor *cursor)
+{
+    scan_listener_tell(cursor->scan.visitor->listener, (uint64_t)(cursor->file->position - cursor->told));
+    cursor->told = cursor->file->position;
+}
+
 bool trace_cursor_step(struct trace_cursor *cursor)
 {
     struct log_file *file = cursor->file;
-    const struct trace_visitor *visitor = cursor->scan.visitor;
     if (!file || cursor->scan.out_of_memory || !log_file_next(file, CHUNK_OF_EVENTS))
         return false;
     file->chunks_bad += !scan_chunk(&cursor->scan, file);
-    cursor->trace->scanned_bytes = cursor->scanned_before + (uint64_t)file->position;
-    if (visitor->progress)
-        visitor->progress(visitor->context);
+    tell_position(cursor);
     return true;
 }
 
@@ -170,7 +172,7 @@ int trace_cursor_close(struct trace_cursor *cursor, struct error *error)
     struct scan scan = cursor->scan;
     if (cursor->file) {
         struct trace_process *process = cursor->process;
-        cursor->trace->scanned_bytes = cursor->scanned_before + (uint64_t)cursor->file->size;
+        tell_position(cursor);
         process->damaged_chunks = process->damaged_definition_chunks + log_file_missing(cursor->file);
         log_file_close(cursor->file);
     }
@@ -185,7 +187,7 @@ int trace_cursor_close(struct trace_cursor *cursor, struct error *error)
     return scan.out_of_memory ? error_set(error, "out of memory") : 0;
 }
 
-int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
+int trace_scan(const struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
                struct error *error)
 {
     struct trace_cursor *cursor = trace_cursor_open(trace, process, visitor, error);

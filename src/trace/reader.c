@@ -62,7 +62,8 @@ static bool add_readable(struct trace *trace, const char *path, struct log_file 
     process->dropped = header->dropped;
     process->is_trimmed = header->discarded_chunks;
     process->was_paused = header->was_paused;
-    trace->size += (uint64_t)file->size;
+    process->size = (uint64_t)file->size;
+    trace->size += process->size;
     if (!definitions_load(process, file))
         return false;
 

@@ -100,6 +100,7 @@ enum trace_ending {
 struct trace_process {
     char *path;
     int descriptor; /* if not 0, keeps alive a log that has no other name than `path` */
+    uint64_t size;  /* of the log, in bytes */
     uint32_t pid, parent_pid;
     char *command, *host;
     uint64_t start, end;  /* `end` is 0 unless it EXITED or was REPLACED */
@@ -161,7 +162,6 @@ struct trace {
         processes; /* the program's, in order of starting; none if it used no device or marker */
     trace_process_list launchers; /* each `wavetap run` that wrote here: its command is the program's */
     uint64_t size;                /* of all its files, in bytes */
-    uint64_t scanned_bytes;       /* grows by each scanned log's size, for showing progress */
     struct trace_window window;   /* what scans yield; the caller may change it between them */
 
     bool shows_queues;       /* timelines have a track for each queue, not each stream */
@@ -191,6 +191,18 @@ struct trace_range {
     bool unfinished; /* never closed; it runs to the last time in its log */
 };
 
+/* Hears how far a scan has come, after each chunk. The steps add up to the log's size. */
+struct scan_listener {
+    void *context;
+    void (*advance)(void *context, uint64_t bytes);
+};
+
+static inline void scan_listener_tell(struct scan_listener listener, uint64_t bytes)
+{
+    if (listener.advance)
+        listener.advance(listener.context, bytes);
+}
+
 /* Any function may be NULL. Records last only for the call. One thread's calls come in order of their
  * ends; there is no order between threads or kinds, and device work is only roughly in order of time. */
 struct trace_visitor {
@@ -204,7 +216,7 @@ struct trace_visitor {
     void (*count)(void *context, const struct count_record *count);
     void (*sample)(void *context, const struct sample_record *sample);
     void (*pc_sample)(void *context, const struct pc_sample_record *sample);
-    void (*progress)(void *context); /* after each chunk */
+    struct scan_listener listener;
 };
 
 /* A log that cannot be read becomes an `unreadable` process. It is an error
@@ -213,11 +225,11 @@ struct trace *trace_open(const char *path, struct error *error);
 void trace_close(struct trace *trace);
 
 /* Streams one log's events. May be repeated, and gives the same events each time unless it is RUNNING. */
-int trace_scan(struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
+int trace_scan(const struct trace *trace, struct trace_process *process, const struct trace_visitor *visitor,
                struct error *error);
 
 /* The same a chunk at a time, for a caller that is asked for events. Closing yields the unfinished ranges. */
-struct trace_cursor *trace_cursor_open(struct trace *trace, struct trace_process *process,
+struct trace_cursor *trace_cursor_open(const struct trace *trace, struct trace_process *process,
                                        const struct trace_visitor *visitor, struct error *error);
 bool trace_cursor_step(struct trace_cursor *cursor);
 int trace_cursor_close(struct trace_cursor *cursor, struct error *error);

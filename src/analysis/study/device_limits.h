@@ -1,7 +1,7 @@
 /* What a device can do at most, and how much of it a launch can fill. */
 #pragma once
 
-#include "trace/reader.h"
+#include "analysis/work.h"
 
 enum precision { FP16, FP32, FP64, PRECISION_COUNT };
 
@@ -12,10 +12,6 @@ struct peaks {
 };
 
 struct peaks device_peaks(const struct trace_agent *agent);
-
-struct geometry {
-    uint64_t grid[3], workgroup[3]; /* in work-items; 0 where unknown */
-};
 
 /* Both are 0 where unknown. */
 double geometry_workgroup_size(const struct geometry *geometry);

@@ -11,14 +11,11 @@
 enum { FEWEST_FOR_SPREAD = 3 };
 static const double ASSUMED_SHARE = 0.15, ASSUMED_NS = 1000;
 
-void batches_add(struct batches *batches, uint64_t value)
+void batches_join_pairs(struct batches *batches)
 {
-    if (batches->count >> batches->doublings == MOST_BATCHES) {
-        for (size_t i = 0; i < MOST_BATCHES; i++)
-            batches->sums[i] = i < MOST_BATCHES / 2 ? batches->sums[2 * i] + batches->sums[2 * i + 1] : 0;
-        batches->doublings++;
-    }
-    batches->sums[batches->count++ >> batches->doublings] += (double)value;
+    for (size_t i = 0; i < MOST_BATCHES; i++)
+        batches->sums[i] = i < MOST_BATCHES / 2 ? batches->sums[2 * i] + batches->sums[2 * i + 1] : 0;
+    batches->doublings++;
 }
 
 /* Student's t for 99%, on both sides. The formula is within 1% from 7 degrees of freedom on. */

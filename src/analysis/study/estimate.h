@@ -19,8 +19,15 @@ struct estimate {
     double margin; /* holds the true value 99 times in 100 */
 };
 
+void batches_join_pairs(struct batches *batches);
+
 /* Values must come in order of time. */
-void batches_add(struct batches *batches, uint64_t value);
+static inline void batches_add(struct batches *batches, uint64_t value)
+{
+    if (batches->count >> batches->doublings == MOST_BATCHES)
+        batches_join_pairs(batches);
+    batches->sums[batches->count++ >> batches->doublings] += (double)value;
+}
 
 /* Leaves out the lowest and highest tenth of the batches, such as a slow first launch. */
 struct estimate batches_estimate(const struct batches *batches);

@@ -118,37 +118,78 @@ static size_t count_warm_up(const struct interval *marks, size_t count)
     return slow;
 }
 
-/* Kernels with launch counts that share a factor may still have run one after the other. */
-static bool marks_cover_work(const struct pass *pass)
+typedef ARRAY(struct interval) interval_list;
+
+static interval_list find_step_ranges(const struct pass *pass)
 {
-    return pass->step_marks.count >= FEWEST_STEPS &&
-           (double)(pass->kernels_at_last_anchor - pass->kernels_at_first_anchor) >=
-               0.7 * (double)pass->kernels;
+    interval_list marks = {0};
+    sorter_rewind(pass->history->ranges);
+    for (const struct host_item *range; (range = sorter_next(pass->history->ranges));)
+        if (pass->scopes[range->index].kind == SCOPE_OF_STEP)
+            *must(array_push(&marks)) = host_item_span(range);
+    return marks;
+}
+
+/* Kernels with launch counts that share a factor may still have run one after the other. */
+static bool anchors_cover_work(const struct pass *pass)
+{
+    uint64_t count = 0, first = UINT64_MAX, last = 0;
+    for (size_t i = 0; i < pass->history->series.count; i++) {
+        const struct launch_series *series = &pass->history->series.items[i];
+        if (pass->series[i].starts_step) {
+            count += series->time.count;
+            first = MIN(first, series->first);
+            last = MAX(last, series->last);
+        }
+    }
+    return count >= FEWEST_STEPS && (double)(last - first) >= 0.7 * (double)pass->history->kernels;
+}
+
+/* From each launch of the anchor to the next. */
+static interval_list infer_steps(const struct pass *pass)
+{
+    interval_list marks = {0};
+    if (!anchors_cover_work(pass))
+        return marks;
+    sorter_rewind(pass->history->work);
+    for (const struct work_item *work; (work = sorter_next(pass->history->work));)
+        if (work->flags & WORK_IS_KERNEL && pass->series[work->subject].starts_step)
+            must(array_push(&marks))->start = work->start;
+    for (size_t i = 1; i < marks.count; i++)
+        marks.items[i - 1].end = marks.items[i].start;
+    marks.count--;
+    return marks;
+}
+
+static uint64_t end_of_work_in_steps(const struct pass *pass)
+{
+    uint64_t end = 0;
+    for (size_t i = 0; i < pass->history->process->scopes.all.count; i++)
+        if (pass->scopes[i].kind != SCOPE_OUTSIDE_STEPS)
+            end = MAX(end, pass->history->scopes[i].work_end);
+    return end;
+}
+
+static void add_steps(struct pass *pass, const struct interval *marks, size_t count)
+{
+    struct study *study = pass->study;
+    const size_t warm_up = count_warm_up(marks, count);
+    pass->judged =
+        (struct interval){marks[warm_up].start, MAX(marks[count - 1].end, end_of_work_in_steps(pass))};
+    for (size_t i = 0; i < count; i++)
+        *must(array_push(&study->steps)) = (struct step){
+            pass->history->process->pid, (uint32_t)i + 1, marks[i],
+            study->steps_are_inferred ? (struct interval){0} : marks[i], .is_warm_up = i < warm_up};
 }
 
 void steps_lay_out(struct pass *pass)
 {
-    struct study *study = pass->study;
-    pass->first_step = study->steps.count;
-    pass->judged = pass->work_span;
-    array_sort(&pass->step_marks, compare_times);
-    struct interval *marks = pass->step_marks.items;
-    size_t count = pass->step_marks.count;
-    if (study->steps_are_inferred) {
-        count = marks_cover_work(pass) ? count - 1 : 0;
-        for (size_t i = 0; i < count; i++)
-            marks[i].end = marks[i + 1].start;
-    }
-    if (!count || !pass->work_span.end)
-        return;
-
-    const size_t warm_up = count_warm_up(marks, count);
-    pass->judged =
-        (struct interval){marks[warm_up].start, MAX(marks[count - 1].end, pass->last_step_work_end)};
-    for (size_t i = 0; i < count; i++)
-        *must(array_push(&study->steps)) = (struct step){
-            pass->process->pid, (uint32_t)i + 1, marks[i],
-            study->steps_are_inferred ? (struct interval){0} : marks[i], .is_warm_up = i < warm_up};
+    pass->first_step = pass->study->steps.count;
+    pass->judged = pass->history->work_span;
+    interval_list marks = pass->study->steps_are_inferred ? infer_steps(pass) : find_step_ranges(pass);
+    if (marks.count)
+        add_steps(pass, marks.items, marks.count);
+    array_free(&marks);
 }
 
 void steps_finish(struct pass *pass)

@@ -1,4 +1,4 @@
-/* A second, closer reading of a trace: its steps, its kernels' shapes, and why its devices were idle.
+/* A closer look at a trace: its steps, its kernels' shapes, and why its devices were idle.
  *
  * Each process is followed in order of time. It is idle while none of its work runs on any device. Only its
  * "judged" time counts towards verdicts: its steady steps or, with no steps, from its first work to its last.
@@ -9,12 +9,7 @@
 #include "analysis/study/estimate.h"
 #include "analysis/summary.h"
 
-enum {
-    LONG_GAP_NS = 250000,
-    TINY_COPY_BYTES = 64 << 10,
-    HISTOGRAM_BINS = 48,
-    MOST_SHAPES = 1 << 16 /* then launches of a new shape count as having none */
-};
+enum { LONG_GAP_NS = 250000 };
 
 /* Some of the judged time, and how many things took it. */
 struct spent {
@@ -34,9 +29,8 @@ struct shape {
 };
 
 struct kernel_study {
-    const struct shape *main_shape;     /* the one that took longest; NULL if no launch was read */
-    struct spent judged;                /* as a shape's */
-    uint32_t histogram[HISTOGRAM_BINS]; /* in equal ratios from the shortest launch to the longest */
+    const struct shape *main_shape; /* the one that took longest; NULL if no launch was read */
+    struct spent judged;            /* as a shape's */
 };
 
 struct step {
@@ -49,14 +43,6 @@ struct step {
 
 struct idle_time {
     uint64_t short_ns, long_ns;
-};
-
-enum transfer_class {
-    TRANSFER_TINY,
-    TRANSFER_PAGEABLE,
-    TRANSFER_PINNED,
-    TRANSFER_OTHER,
-    TRANSFER_CLASS_COUNT
 };
 
 /* The ranges that have one name and the same names around them. The first is no range at all. */
@@ -109,9 +95,9 @@ struct study {
 };
 
 /* `step` names the range that marks a step; NULL looks for one, and "none" takes none.
- * The summary must outlast the study. `listener` may be NULL. */
-struct study *study_create(const struct summary *summary, const char *step,
-                           const struct scan_listener *listener, struct error *error);
+ * The summary must outlast the study. */
+struct study *study_create(const struct summary *summary, const char *step, struct scan_listener listener,
+                           struct error *error);
 void study_free(struct study *study);
 
 /* Such as "step > forward", for the caller to free. */

@@ -1,4 +1,5 @@
 /* Follows a process's device work in order of time, and charges each gap in it to what the host was doing. */
+#include "analysis/study/host_line.h"
 #include "analysis/study/pass.h"
 #include "base/must.h"
 
@@ -7,22 +8,11 @@
 /* Far more ranges than a host can run ahead of its device. */
 enum { RECENT_RANGES = UINT16_MAX + 1 };
 
-enum gap_length { NO_GAP, SHORT_GAP, LONG_GAP };
-
-/* The calls or the ranges. Of those that are open, on any thread, the latest to begin has the time. */
-struct host_line {
-    struct sorter *sorter;
-    const struct host_item *next;
-    ARRAY(struct host_item) open;
-    uint64_t now;
-};
-
 struct sweep {
-    struct pass *pass;
-    struct study *study;
+    struct pass pass;
     struct host_line calls, ranges;
     uint64_t busy_until;
-    struct interval last_download; /* if that was the last work to end */
+    uint64_t last_download_start; /* 0 unless that was the last work to end */
 
     struct interval wait; /* the latest, with any that it overlaps */
     size_t wait_activity;
@@ -34,11 +24,8 @@ struct sweep {
     uint32_t step_of_range[RECENT_RANGES];
 };
 
-/* What differs between the two lines. Constants, so that the calls are inlined. */
-struct line_rules {
-    void (*begin)(struct sweep *sweep, const struct host_item *item);
-    struct idle_time *(*idle_of)(const struct pass *pass, size_t index);
-};
+/* What the sweep does as a call or a range begins. Passed as a constant, so that it is inlined. */
+typedef void begin_function(struct sweep *sweep, const struct host_item *item);
 
 static void spend(struct spent *spent, uint64_t ns, struct interval when)
 {
@@ -50,39 +37,27 @@ static void spend(struct spent *spent, uint64_t ns, struct interval when)
 
 static bool is_judged(const struct sweep *sweep, uint64_t time)
 {
-    return time >= sweep->pass->judged.start && time < sweep->pass->judged.end;
+    return time >= sweep->pass.judged.start && time < sweep->pass.judged.end;
 }
 
-static ALWAYS_INLINE void line_pass_time(struct sweep *sweep, struct host_line *line, struct line_rules rules,
-                                         uint64_t to, enum gap_length gap)
+static ALWAYS_INLINE void line_advance(struct sweep *sweep, struct host_line *line, begin_function *begin,
+                                       uint64_t to)
 {
-    for (;;) {
-        while (line->open.count && ~line->open.items[line->open.count - 1].inverted_end <= line->now)
-            line->open.count--;
-        if (line->now >= to)
-            return;
-        const struct host_item *top = line->open.count ? &line->open.items[line->open.count - 1] : NULL;
-        const uint64_t until = top ? MIN(to, ~top->inverted_end) : to;
-        if (gap) {
-            struct idle_time *idle = rules.idle_of(sweep->pass, top ? top->index : 0);
-            *(gap == LONG_GAP ? &idle->long_ns : &idle->short_ns) += until - line->now;
-        }
-        line->now = until;
-    }
+    for (; host_line_begins_by(line, to); host_line_step(line))
+        begin(sweep, line->next);
 }
 
-static ALWAYS_INLINE void line_advance(struct sweep *sweep, struct host_line *line, struct line_rules rules,
-                                       uint64_t to, enum gap_length gap)
+/* The same over a gap, which is charged to whatever has the time. */
+static ALWAYS_INLINE void line_cross_gap(struct sweep *sweep, struct host_line *line, begin_function *begin,
+                                         struct interval gap)
 {
-    for (; line->next && line->next->start <= to; line->next = sorter_next(line->sorter)) {
-        line_pass_time(sweep, line, rules, line->next->start, gap);
-        if (line->open.count < line->open.capacity)
-            line->open.items[line->open.count++] = *line->next;
-        else
-            *must(array_push(&line->open)) = *line->next;
-        rules.begin(sweep, line->next);
+    const bool is_long = gap.end - gap.start >= LONG_GAP_NS;
+    for (; host_line_begins_by(line, gap.end); host_line_step(line)) {
+        host_line_charge(line, gap.start, line->next->start, is_long);
+        gap.start = line->next->start;
+        begin(sweep, line->next);
     }
-    line_pass_time(sweep, line, rules, to, gap);
+    host_line_charge(line, gap.start, gap.end, is_long);
 }
 
 static void wait_settle(struct sweep *sweep)
@@ -90,73 +65,57 @@ static void wait_settle(struct sweep *sweep)
     const uint64_t ns = sweep->wait.end - sweep->wait.start;
     if (sweep->wait.end >= sweep->busy_until && is_judged(sweep, sweep->wait.start) && ns) {
         sweep->waited_ns += ns;
-        spend(&sweep->study->activities.items[sweep->wait_activity].draining, ns, sweep->wait);
+        spend(&sweep->pass.study->activities.items[sweep->wait_activity].draining, ns, sweep->wait);
     }
     sweep->wait = (struct interval){0};
 }
 
-static void wait_begin(struct sweep *sweep, const struct host_item *call)
+static void wait_begin(struct sweep *sweep, struct interval span, size_t function)
 {
-    if (call->start >= sweep->wait.end) {
+    if (span.start >= sweep->wait.end) {
         wait_settle(sweep);
-        sweep->wait.start = call->start;
-        sweep->wait_activity = sweep->pass->activities[call->index];
+        sweep->wait.start = span.start;
+        sweep->wait_activity = sweep->pass.functions[function].activity;
     }
-    sweep->wait.end = MAX(sweep->wait.end, ~call->inverted_end);
-}
-
-static bool has_role(const struct pass *pass, const struct host_item *call, wavetap_call_role_t role)
-{
-    return call->index < pass->process->functions.all.count &&
-           pass->process->functions.all.items[call->index].record.role == role;
+    sweep->wait.end = MAX(sweep->wait.end, span.end);
 }
 
 /* A thread that launches nothing may wait as long as it likes. */
 static inline void call_begin(struct sweep *sweep, const struct host_item *call)
 {
-    const struct pass *pass = sweep->pass;
-    if (has_role(pass, call, WAVETAP_CALL_WAITS) &&
-        (!pass->submitters.count || map_find(&pass->submitters, call->id)))
-        wait_begin(sweep, call);
+    const struct map *submitters = &sweep->pass.history->submitters;
+    if (sweep->pass.functions[call->index].role == WAVETAP_CALL_WAITS &&
+        (!submitters->count || map_find(submitters, call->id)))
+        wait_begin(sweep, host_item_span(call), call->index);
 }
 
 /* A call that submits a copy to the host, and returns only after it, has waited too. */
-static void find_blocking_download(struct sweep *sweep)
+static void find_blocking_download(struct sweep *sweep, uint64_t now)
 {
-    const struct host_item *call =
-        sweep->calls.open.count ? &sweep->calls.open.items[sweep->calls.open.count - 1] : NULL;
-    if (call && has_role(sweep->pass, call, WAVETAP_CALL_SUBMITS) && call->start < sweep->last_download.start)
-        wait_begin(sweep, call);
+    const struct open_item *call = sweep->last_download_start ? host_line_top(&sweep->calls, now) : NULL;
+    if (call && sweep->pass.functions[call->index].role == WAVETAP_CALL_SUBMITS &&
+        call->span.start < sweep->last_download_start)
+        wait_begin(sweep, call->span, call->index);
 }
 
-static void range_begin(struct sweep *sweep, const struct host_item *range)
+static inline void range_begin(struct sweep *sweep, const struct host_item *range)
 {
-    const enum scope_kind kind = sweep->pass->scopes[range->index].kind;
+    const enum scope_kind kind = sweep->pass.scopes[range->index].kind;
     sweep->steps_begun += kind == SCOPE_OF_STEP;
     if (kind != SCOPE_OUTSIDE_STEPS)
         sweep->step_of_range[range->id % RECENT_RANGES] = sweep->steps_begun;
 }
 
-static struct idle_time *idle_of_call(const struct pass *pass, size_t index)
+static ALWAYS_INLINE void host_advance(struct sweep *sweep, uint64_t to)
 {
-    return &pass->study->activities.items[pass->activities[index]].idle;
+    line_advance(sweep, &sweep->calls, call_begin, to);
+    line_advance(sweep, &sweep->ranges, range_begin, to);
 }
 
-static struct idle_time *idle_of_range(const struct pass *pass, size_t index)
+static size_t host_path(struct sweep *sweep, uint64_t now)
 {
-    return &pass->study->paths.items[pass->scopes[index].path].own_idle;
-}
-
-static ALWAYS_INLINE void host_advance(struct sweep *sweep, uint64_t to, enum gap_length gap)
-{
-    line_advance(sweep, &sweep->calls, (struct line_rules){call_begin, idle_of_call}, to, gap);
-    line_advance(sweep, &sweep->ranges, (struct line_rules){range_begin, idle_of_range}, to, gap);
-}
-
-static size_t host_path(const struct sweep *sweep)
-{
-    const struct host_line *line = &sweep->ranges;
-    return line->open.count ? sweep->pass->scopes[line->open.items[line->open.count - 1].index].path : 0;
+    const struct open_item *range = host_line_top(&sweep->ranges, now);
+    return range ? sweep->pass.scopes[range->index].path : 0;
 }
 
 /* Gives the part of a gap that is the fault of a wait. A host that has lost its lead leaves gaps between the
@@ -169,81 +128,90 @@ static uint64_t charge_waits(struct sweep *sweep, struct interval gap, size_t pa
     }
     const uint64_t ns = MIN(gap.end - gap.start, sweep->lead_ns);
     sweep->lead_ns -= ns;
-    sweep->study->paths.items[sweep->lead_path].drained_ns += ns;
+    sweep->pass.study->paths.items[sweep->lead_path].drained_ns += ns;
     if (sweep->waited_ns)
-        spend(&sweep->study->drained, ns, (struct interval){gap.start, gap.start + ns});
+        spend(&sweep->pass.study->drained, ns, (struct interval){gap.start, gap.start + ns});
     else
-        sweep->study->drained.ns += ns;
+        sweep->pass.study->drained.ns += ns;
     return ns;
 }
 
-/* Brings the host up to the start of the next work, over any gap before it. */
-static void sweep_gap(struct sweep *sweep, const struct work_item *next)
+/* `next` is the work that ends the gap. */
+static ALWAYS_INLINE void charge_gap(struct sweep *sweep, struct interval gap, const struct work_item *next)
 {
-    const uint64_t next_start = next->start;
-    struct study *study = sweep->study;
-    const struct interval gap = {MAX(sweep->busy_until, sweep->pass->judged.start),
-                                 MIN(next_start, sweep->pass->judged.end)};
-    if (gap.start < gap.end) {
-        const uint64_t ns = gap.end - gap.start;
-        host_advance(sweep, gap.start, NO_GAP);
-        find_blocking_download(sweep);
-        const size_t path = host_path(sweep);
-        host_advance(sweep, gap.end, ns >= LONG_GAP_NS ? LONG_GAP : SHORT_GAP);
-        if (sweep->wait.end <= gap.end)
-            wait_settle(sweep);
+    struct study *study = sweep->pass.study;
+    host_advance(sweep, gap.start);
+    find_blocking_download(sweep, gap.start);
+    const size_t path = host_path(sweep, gap.start);
+    line_cross_gap(sweep, &sweep->calls, call_begin, gap);
+    line_cross_gap(sweep, &sweep->ranges, range_begin, gap);
+    if (sweep->wait.end && sweep->wait.end <= gap.end)
+        wait_settle(sweep);
 
-        const uint64_t drained = charge_waits(sweep, gap, path);
-        if (ns < LONG_GAP_NS && (next->flags & WORK_IS_TRANSFER) && next->transfer_class == TRANSFER_TINY) {
-            study->transfers[TRANSFER_TINY].alone.ns += ns;
-            study->paths.items[next->path].transfer_ns[TRANSFER_TINY] += ns;
-            study->drained_by_tiny_ns += drained;
-        } else if (ns > drained) {
-            spend(ns >= LONG_GAP_NS ? &study->long_gaps : &study->short_gaps, ns - drained, gap);
-        }
+    const uint64_t ns = gap.end - gap.start,
+                   drained = sweep->waited_ns || sweep->lead_ns ? charge_waits(sweep, gap, path) : 0;
+    if (ns < LONG_GAP_NS && (next->flags & WORK_IS_TRANSFER) && next->transfer_class == TRANSFER_TINY) {
+        study->transfers[TRANSFER_TINY].alone.ns += ns;
+        study->paths.items[sweep->pass.scopes[next->scope].path].transfer_ns[TRANSFER_TINY] += ns;
+        study->drained_by_tiny_ns += drained;
+    } else if (ns > drained) {
+        spend(ns >= LONG_GAP_NS ? &study->long_gaps : &study->short_gaps, ns - drained, gap);
     }
-    if (gap.start >= gap.end || gap.end < next_start)
-        host_advance(sweep, next_start, NO_GAP);
+}
+
+/* Brings the host up to the start of the next work, over any gap before it. */
+static ALWAYS_INLINE void sweep_gap(struct sweep *sweep, const struct work_item *next)
+{
+    const struct interval gap = {MAX(sweep->busy_until, sweep->pass.judged.start),
+                                 MIN(next->start, sweep->pass.judged.end)};
+    if (gap.start < gap.end)
+        charge_gap(sweep, gap, next);
+    host_advance(sweep, next->start);
     sweep->waited_ns = 0;
 }
 
 static void charge_step(struct sweep *sweep, const struct work_item *work, uint64_t own_ns)
 {
-    const struct pass *pass = sweep->pass;
-    const bool is_kernel = work->flags & WORK_IS_KERNEL;
-    sweep->steps_begun +=
-        is_kernel && (ssize_t)sweep->study->shapes.items[work->subject].kernel == pass->anchor;
-    const size_t number = work->flags & WORK_IN_STEP ? sweep->step_of_range[work->range] : sweep->steps_begun;
-    if (!number || pass->first_step + number > sweep->study->steps.count || work->start >= pass->judged.end)
+    const struct pass *pass = &sweep->pass;
+    const size_t number = pass->scopes[work->scope].kind == SCOPE_OUTSIDE_STEPS
+                              ? sweep->steps_begun
+                              : sweep->step_of_range[work->range];
+    if (!number || pass->first_step + number > pass->study->steps.count || work->start >= pass->judged.end)
         return;
-    struct step *step = &sweep->study->steps.items[pass->first_step + number - 1];
-    step->kernels += is_kernel;
+    struct step *step = &pass->study->steps.items[pass->first_step + number - 1];
+    step->kernels += work->flags & WORK_IS_KERNEL;
     step->busy_ns += own_ns;
-    step->span.end = MAX(step->span.end, work->end);
+    step->span.end = MAX(step->span.end, work->start + work->duration);
 }
 
-static void sweep_work(struct sweep *sweep, const struct work_item *work)
+static void series_settle(struct study *study, struct series_note *series)
 {
-    struct study *study = sweep->study;
-    sweep_gap(sweep, work);
+    if (series->path_ns)
+        *must(map_reach(&study->ns_by_path_and_kernel,
+                        series->path << 32 | study->shapes.items[series->shape].kernel)) += series->path_ns;
+    series->path_ns = 0;
+}
 
-    const struct interval span = {work->start, work->end};
-    const uint64_t from = MAX(work->start, sweep->busy_until);
-    charge_step(sweep, work, work->end - MIN(from, work->end));
-    if (work->end > sweep->busy_until) {
-        sweep->busy_until = work->end;
-        sweep->last_download = work->flags & WORK_TO_HOST ? span : (struct interval){0};
-    }
-    struct shape *shape = work->flags & WORK_IS_KERNEL ? &study->shapes.items[work->subject] : NULL;
-    if (shape)
-        batches_add(&shape->batches, work->end - work->start);
+/* What a launch counts for, judged or not. */
+static void count_launch(struct sweep *sweep, const struct work_item *work, struct series_note *series)
+{
+    const size_t path = sweep->pass.scopes[work->scope].path;
+    if (path != series->path)
+        series_settle(sweep->pass.study, series);
+    series->path = path;
+    series->path_ns += work->duration;
+    sweep->steps_begun += series->starts_step;
+    batches_add(&sweep->pass.study->shapes.items[series->shape].batches, work->duration);
+}
 
-    const uint64_t until = MIN(work->end, sweep->pass->judged.end);
-    const uint64_t own_ns = until - MIN(MAX(from, sweep->pass->judged.start), until);
-    if (!own_ns && !is_judged(sweep, work->start))
-        return;
+/* `own_ns` is the judged time in which no earlier work ran. */
+static void judge_work(const struct pass *pass, const struct work_item *work, uint64_t own_ns)
+{
+    struct study *study = pass->study;
+    const struct interval span = {work->start, work->start + work->duration};
     study->busy_ns += own_ns;
-    if (shape) {
+    if (work->flags & WORK_IS_KERNEL) {
+        struct shape *shape = &study->shapes.items[pass->series[work->subject].shape];
         spend(&shape->judged, own_ns, span);
         spend(&study->kernels[shape->kernel].judged, own_ns, span);
         study->launches++;
@@ -251,24 +219,62 @@ static void sweep_work(struct sweep *sweep, const struct work_item *work)
     } else if (work->flags & WORK_IS_TRANSFER) {
         struct transfers *transfers = &study->transfers[work->transfer_class];
         spend(&transfers->alone, own_ns, span);
-        study->paths.items[work->path].transfer_ns[work->transfer_class] += own_ns;
+        study->paths.items[pass->scopes[work->scope].path].transfer_ns[work->transfer_class] += own_ns;
         transfers->downloads += (work->flags & WORK_TO_HOST) != 0;
         transfers->bytes += work->subject;
-        transfers->ns += work->end - work->start;
+        transfers->ns += work->duration;
     }
 }
 
-void pass_sweep(struct pass *pass)
+static void sweep_work(struct sweep *sweep, const struct work_item *work)
 {
+    struct series_note *series = work->flags & WORK_IS_KERNEL ? &sweep->pass.series[work->subject] : NULL;
+    if (series && series->shape < 0)
+        return;
+    sweep_gap(sweep, work);
+    if (series)
+        count_launch(sweep, work, series);
+
+    const uint64_t from = MAX(work->start, sweep->busy_until), end = work->start + work->duration;
+    charge_step(sweep, work, end - MIN(from, end));
+    if (end > sweep->busy_until) {
+        sweep->busy_until = end;
+        sweep->last_download_start = work->flags & WORK_TO_HOST ? work->start : 0;
+    }
+    const uint64_t until = MIN(end, sweep->pass.judged.end);
+    const uint64_t own_ns = until - MIN(MAX(from, sweep->pass.judged.start), until);
+    if (own_ns || is_judged(sweep, work->start))
+        judge_work(&sweep->pass, work, own_ns);
+}
+
+static void idle_time_merge(struct idle_time *into, struct idle_time from)
+{
+    into->short_ns += from.short_ns;
+    into->long_ns += from.long_ns;
+}
+
+void pass_sweep(const struct pass *pass)
+{
+    struct study *study = pass->study;
+    const struct history *history = pass->history;
+    const size_t functions = history->process->functions.all.count + 1,
+                 scopes = history->process->scopes.all.count;
     struct sweep *sweep = must(calloc(1, sizeof *sweep));
-    sweep->pass = pass;
-    sweep->study = pass->study;
-    sweep->calls = (struct host_line){pass->calls, sorter_next(pass->calls)};
-    sweep->ranges = (struct host_line){pass->ranges, sorter_next(pass->ranges)};
-    for (const struct work_item *work; (work = sorter_next(pass->work));)
+    sweep->pass = *pass;
+    sweep->calls = host_line_start(history->calls, functions);
+    sweep->ranges = host_line_start(history->ranges, scopes);
+    sorter_rewind(history->work);
+    for (const struct work_item *work; (work = sorter_next(history->work));)
         sweep_work(sweep, work);
     sweep_gap(sweep, &(struct work_item){.start = pass->judged.end});
-    array_free(&sweep->calls.open);
-    array_free(&sweep->ranges.open);
+
+    for (size_t i = 0; i < functions; i++)
+        idle_time_merge(&study->activities.items[pass->functions[i].activity].idle, sweep->calls.idle[i]);
+    for (size_t i = 0; i < scopes; i++)
+        idle_time_merge(&study->paths.items[pass->scopes[i].path].own_idle, sweep->ranges.idle[i]);
+    for (size_t i = 0; i < history->series.count; i++)
+        series_settle(study, &pass->series[i]);
+    host_line_free(&sweep->calls);
+    host_line_free(&sweep->ranges);
     free(sweep);
 }

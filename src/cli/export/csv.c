@@ -217,12 +217,6 @@ static void write_range(void *context, const struct trace_range *range)
     csv_end_row(csv);
 }
 
-static void show_progress(void *context)
-{
-    const struct csv_scan *scan = context;
-    export_show_progress(scan->files->job, 0);
-}
-
 static void quoted_free(struct quoted *all, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -251,7 +245,7 @@ static int write_process(struct csv_files *files, struct trace_process *process,
                                           .count = write_count,
                                           .sample = write_sample,
                                           .pc_sample = write_pc_sample,
-                                          .progress = show_progress};
+                                          .listener = progress_listener(&files->job->progress)};
     const int status = trace_scan(files->job->summary->trace, process, &visitor, error);
     quoted_free(scan.agents, process->agents.all.count);
     quoted_free(scan.symbols, process->symbols.all.count);

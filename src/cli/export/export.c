@@ -84,11 +84,6 @@ struct output *export_create_file(struct export_job *job, const char *suffix, st
     return out;
 }
 
-void export_show_progress(struct export_job *job, uint64_t pending)
-{
-    progress_update(&job->progress, job->summary->trace->scanned_bytes - job->scanned_before - pending);
-}
-
 /* Adds a note on each thing in the trace that the format has no place for. */
 static void note_omissions(struct gaps *gaps, const struct format *format, const struct summary *summary)
 {
@@ -131,7 +126,7 @@ static int64_t write_piece(void *context, unsigned number, struct error *error)
 {
     const struct task *task = context;
     struct trace *trace = task->summary->trace;
-    struct summary *of_piece = number ? report_read(trace, error) : NULL;
+    struct summary *of_piece = number ? report_read(trace, SUMMARY_ALONE, error) : NULL;
     if (number && !of_piece)
         return -1;
     char *name = piece_name(task, number), *prefix = must_format("%s%s", task->staging.path, name);
@@ -141,8 +136,7 @@ static int64_t write_piece(void *context, unsigned number, struct error *error)
     struct export_job job = {.request = task->request,
                              .summary = &summary,
                              .prefix = prefix,
-                             .progress = progress_start(label, trace->size),
-                             .scanned_before = trace->scanned_bytes};
+                             .progress = progress_start(label, trace->size)};
     const int64_t size =
         task->format->write(&job, error) < 0 ? -1 : (int64_t)staging_size(&task->staging, name);
     progress_finish(&job.progress);
@@ -273,7 +267,7 @@ int export_write(const struct summary *summary, const struct export_request *req
         return write_formats(&task, chosen, error);
 
     trace->window = window;
-    struct summary *of_window = report_read(trace, error);
+    struct summary *of_window = report_read(trace, SUMMARY_ALONE, error);
     task.summary = of_window;
     const int status = !of_window                ? -1
                        : !of_window->has_records ? error_set(error, "no record lies between --from and --to")

@@ -10,7 +10,6 @@ struct export_job {
     const struct summary *summary; /* of the trace's current window */
     const char *prefix;            /* FOLDER/NAME, in a folder that is hidden until all is written */
     struct progress progress;
-    uint64_t scanned_before;
 };
 
 int export_csv(struct export_job *job, struct error *error);
@@ -24,6 +23,3 @@ int export_statistics(struct export_job *job, struct error *error);
 
 /* Starts the file FOLDER/NAME_SUFFIX. */
 struct output *export_create_file(struct export_job *job, const char *suffix, struct error *error);
-
-/* `pending` is how many of the trace's bytes have been scanned and are not yet written. */
-void export_show_progress(struct export_job *job, uint64_t pending);

@@ -41,7 +41,7 @@ static void put_pace(struct json_writer *json, const struct pace *pace)
 
 /* In the order of the report's kernels. */
 static void put_kernel_studies(struct json_writer *json, const struct study *study, char *const *names,
-                               size_t count)
+                               const struct histogram *histograms, size_t count)
 {
     json_begin_array(json, "kernel_studies");
     for (size_t i = 0; i < count; i++) {
@@ -50,7 +50,7 @@ static void put_kernel_studies(struct json_writer *json, const struct study *stu
         json_put_string(json, "short_name", names[i]);
         json_begin_array(json, "histogram");
         for (size_t bin = 0; bin < HISTOGRAM_BINS; bin++)
-            json_put_unsigned(json, NULL, study->kernels[i].histogram[bin]);
+            json_put_unsigned(json, NULL, histograms[i].counts[bin]);
         json_end_array(json);
         if (pace.method)
             put_pace(json, &pace);
@@ -110,8 +110,11 @@ static int put_data(struct output *out, const struct verdicts *verdicts, const s
     const struct tally *kernels = &study->summary->kernels;
     const size_t most_rows = count_rows(kernels, request->top), count = MIN(most_rows, kernels->rows.count);
     const char *names[MOST_ROWS];
-    for (size_t i = 0; i < count; i++)
+    struct histogram *histograms = must(calloc(count + 1, sizeof *histograms));
+    for (size_t i = 0; i < count; i++) {
         names[i] = kernels->rows.items[i].name;
+        histograms[i] = histogram_start(&kernels->rows.items[i].time);
+    }
     char **short_names = short_names_create(names, count, NAME_COLUMNS);
 
     struct json_writer json = {out, .is_in_html = true};
@@ -121,9 +124,9 @@ static int put_data(struct output *out, const struct verdicts *verdicts, const s
     report_put_json(&json, study->summary, &options);
     page_put_source_lines(&json, &study->summary->hotspots, options.hot_top);
     put_totals(&json, study);
-    put_kernel_studies(&json, study, short_names, count);
     put_views(&json, study, most_rows, request->top);
-    int status = page_put_timeline(&json, verdicts, short_names, count, error);
+    int status = page_put_timeline(&json, verdicts, short_names, histograms, count, error);
+    put_kernel_studies(&json, study, short_names, histograms, count);
     if (status == 0 && request->waves)
         status = page_put_waves(&json, request->waves, error);
     json_end_object(&json);
@@ -131,6 +134,7 @@ static int put_data(struct output *out, const struct verdicts *verdicts, const s
     for (size_t i = 0; i < count; i++)
         free(short_names[i]);
     free(short_names);
+    free(histograms);
     return status;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/json_writer.h"
 #include "cli/page/curves.h"
+#include "cli/page/histogram.h"
 #include "cli/verdicts/verdicts.h"
 
 struct page_request {
@@ -13,9 +14,10 @@ struct page_request {
 
 int page_write(const struct verdicts *verdicts, const struct page_request *request, struct error *error);
 
-/* The member "timeline". `kernel_names` are the short names of the summary's first `kernel_count` kernels. */
+/* The member "timeline". `kernel_names` are the short names of the summary's first `kernel_count` kernels,
+ * whose launches it also counts in `histograms`. */
 int page_put_timeline(struct json_writer *json, const struct verdicts *verdicts, char *const *kernel_names,
-                      size_t kernel_count, struct error *error);
+                      struct histogram *histograms, size_t kernel_count, struct error *error);
 
 /* Adds a curve for each counter that the launcher sampled. */
 int page_draw_samples(struct curves *curves, const struct summary *summary, struct trace_process *launcher,

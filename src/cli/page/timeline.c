@@ -14,20 +14,26 @@ enum { SLICE_BUDGET = 900000, MOST_TRACKS = 4096, FEWEST_TRACKS_OF_KIND = 4, MOS
 
 enum track_kind { TRACK_OF_STREAM, TRACK_OF_RANGES, TRACK_OF_CALLS, TRACK_KIND_COUNT };
 
+struct drawn_symbol {
+    size_t name;
+    struct histogram *histogram; /* NULL if the page does not list its kernel */
+};
+
 struct drawing {
     const struct study *study;
     char *const *kernel_names;
+    struct histogram *histograms;
     size_t kernel_count;
     struct tracks tracks;
     struct curves curves;
     struct map copy_names; /* as the arrays below, by a copy's size and kind */
     struct progress progress;
-    uint64_t scanned_before;
 
     /* Of the process being read. Names and tracks are stored plus 1, once they are used. */
     const struct trace_process *process;
     char *group;
-    size_t *symbols, *functions, *scopes;
+    struct drawn_symbol *symbols;
+    size_t *functions, *scopes;
     struct map tracks_of[TRACK_KIND_COUNT];
     struct sorter *memory_changes;
     uint64_t memory_change_count;
@@ -65,7 +71,7 @@ static size_t track_of(struct drawing *drawing, enum track_kind kind, const stru
     return *track - 1;
 }
 
-static size_t name_kernel(struct drawing *drawing, const struct trace_symbol *symbol)
+static struct drawn_symbol note_symbol(struct drawing *drawing, const struct trace_symbol *symbol)
 {
     char *name = kernel_shown_name(symbol), *base = kernel_base_name(name);
     const size_t row = (size_t)intern_find(&drawing->study->kernel_names, name, strlen(name));
@@ -73,19 +79,22 @@ static size_t name_kernel(struct drawing *drawing, const struct trace_symbol *sy
                                       row < drawing->kernel_count ? drawing->kernel_names[row] : base);
     free(base);
     free(name);
-    return number;
+    return (struct drawn_symbol){1 + number, row < drawing->kernel_count ? &drawing->histograms[row] : NULL};
 }
 
 static void visit_kernel(void *context, const struct kernel_record *kernel)
 {
     struct drawing *drawing = context;
     const struct trace_symbol *symbol = trace_symbol(drawing->process, kernel->symbol);
-    size_t *name = &drawing->symbols[symbol->index];
-    *name = *name ?: 1 + name_kernel(drawing, symbol);
+    struct drawn_symbol *drawn = &drawing->symbols[symbol->index];
+    if (!drawn->name)
+        *drawn = note_symbol(drawing, symbol);
+    if (drawn->histogram)
+        histogram_add(drawn->histogram, kernel->duration);
     tracks_add(&drawing->tracks,
                track_of(drawing, TRACK_OF_STREAM, trace_agent(drawing->process, kernel->agent),
                         kernel->stream ?: kernel->queue),
-               *name - 1, kernel->start, kernel->duration);
+               drawn->name - 1, kernel->start, kernel->duration);
 }
 
 static void visit_copy(void *context, const struct copy_record *copy)
@@ -135,13 +144,6 @@ static void visit_allocation(void *context, const struct allocation_record *allo
     sorter_add(drawing->memory_changes, &change);
 }
 
-static void visit_progress(void *context)
-{
-    struct drawing *drawing = context;
-    progress_update(&drawing->progress,
-                    drawing->study->summary->trace->scanned_bytes - drawing->scanned_before);
-}
-
 static void draw_memory(struct drawing *drawing)
 {
     struct use {
@@ -182,7 +184,7 @@ static int draw_process(struct drawing *drawing, struct trace_process *process, 
                                           .copy = visit_copy,
                                           .allocation = visit_allocation,
                                           .range = visit_range,
-                                          .progress = visit_progress};
+                                          .listener = progress_listener(&drawing->progress)};
     const int status = trace_scan(drawing->study->summary->trace, process, &visitor, error);
     draw_memory(drawing);
     sorter_free(drawing->memory_changes);
@@ -221,13 +223,12 @@ static size_t list_foci(const struct verdicts *verdicts, uint64_t foci[MOST_FOCI
 }
 
 int page_put_timeline(struct json_writer *json, const struct verdicts *verdicts, char *const *kernel_names,
-                      size_t kernel_count, struct error *error)
+                      struct histogram *histograms, size_t kernel_count, struct error *error)
 {
     const struct study *study = verdicts->study;
     struct trace *trace = study->summary->trace;
-    struct drawing drawing = {study, kernel_names, kernel_count,
-                              .progress = progress_start("drawing the timeline", trace->size),
-                              .scanned_before = trace->scanned_bytes};
+    struct drawing drawing = {study, kernel_names, histograms, kernel_count,
+                              .progress = progress_start("drawing the timeline", trace->size)};
     int status = 0;
     for (size_t i = 0; i < trace->processes.count && status == 0; i++)
         status = draw_process(&drawing, &trace->processes.items[i], error);

@@ -3,33 +3,19 @@
 #include "cli/progress.h"
 #include "cli/verb.h"
 
-struct reading {
-    const struct trace *trace;
-    uint64_t scanned_before;
-    struct progress progress;
-};
-
-static void show_progress(void *context)
+struct summary *report_read(struct trace *trace, enum summary_purpose purpose, struct error *error)
 {
-    struct reading *reading = context;
-    progress_update(&reading->progress, reading->trace->scanned_bytes - reading->scanned_before);
-}
-
-struct summary *report_read(struct trace *trace, struct error *error)
-{
-    struct reading reading = {trace, trace->scanned_bytes, progress_start("reading the trace", trace->size)};
-    struct summary *summary = summary_create(trace, &(struct scan_listener){&reading, show_progress}, error);
-    progress_finish(&reading.progress);
+    struct progress progress = progress_start("reading the trace", trace->size);
+    struct summary *summary = summary_create(trace, purpose, progress_listener(&progress), error);
+    progress_finish(&progress);
     return summary;
 }
 
 struct study *report_study(const struct summary *summary, const char *step, struct error *error)
 {
-    const struct trace *trace = summary->trace;
-    struct reading reading = {trace, trace->scanned_bytes, progress_start("studying the trace", trace->size)};
-    struct study *study =
-        study_create(summary, step, &(struct scan_listener){&reading, show_progress}, error);
-    progress_finish(&reading.progress);
+    struct progress progress = progress_start("studying the trace", summary->trace->size);
+    struct study *study = study_create(summary, step, progress_listener(&progress), error);
+    progress_finish(&progress);
     return study;
 }
 

@@ -10,7 +10,7 @@
 void report_print_brief(const struct summary *summary, FILE *stream);
 
 /* summary_create, showing its progress. */
-struct summary *report_read(struct trace *trace, struct error *error);
+struct summary *report_read(struct trace *trace, enum summary_purpose purpose, struct error *error);
 
 /* study_create, likewise. */
 struct study *report_study(const struct summary *summary, const char *step, struct error *error);

@@ -193,7 +193,7 @@ static bool present_each_name(const struct run *run, const struct summary *whole
         struct error error;
         struct trace part = *whole->trace;
         part.processes = groups.items[i];
-        struct summary *summary = groups.count > 1 ? report_read(&part, &error) : NULL;
+        struct summary *summary = groups.count > 1 ? report_read(&part, SUMMARY_ALONE, &error) : NULL;
         if (groups.count > 1 && !summary)
             all_too_small = !fail(&error);
         else if (!summary || summary->has_records)
@@ -206,11 +206,12 @@ static bool present_each_name(const struct run *run, const struct summary *whole
     return all_too_small;
 }
 
-static struct summary *read_as_asked(const struct run *run, struct trace *trace, struct error *error)
+static struct summary *read_as_asked(const struct run *run, struct trace *trace, enum summary_purpose purpose,
+                                     struct error *error)
 {
     trace->files_calls_as_hip =
         run->as_rocprofv3 && !option_is_on("cuda-trace") && !option_is_on("opencl-trace");
-    return naming_apply(trace, error) < 0 ? NULL : report_read(trace, error);
+    return naming_apply(trace, error) < 0 ? NULL : report_read(trace, purpose, error);
 }
 
 static void present_records(const struct run *run)
@@ -221,10 +222,12 @@ static void present_records(const struct run *run)
         return;
     struct error error;
     struct trace *trace = trace_open(run->trace_path, &error);
-    struct summary *summary = trace ? read_as_asked(run, trace, &error) : NULL;
+    const bool is_brief = !quiet && !run->as_rocprofv3 && !summaries_wanted();
+    struct summary *summary =
+        trace ? read_as_asked(run, trace, is_brief ? SUMMARY_FOR_STUDY : SUMMARY_ALONE, &error) : NULL;
     if (!summary)
         say("%s", error.text);
-    else if (!quiet && !run->as_rocprofv3 && !summaries_wanted())
+    else if (is_brief)
         report_print_brief(summary, stderr);
     else if (!quiet)
         array_for_each(gap, &summary->gaps.all)

@@ -25,7 +25,7 @@ struct run_read {
 static int read_run(struct run_read *run, const char *path, const char *step, struct error *error)
 {
     run->trace = trace_open_any(path, error);
-    run->summary = run->trace ? report_read(run->trace, error) : NULL;
+    run->summary = run->trace ? report_read(run->trace, SUMMARY_FOR_STUDY, error) : NULL;
     if (run->summary && !run->summary->kernels.rows.count)
         return error_set(error, "%s has no kernels to compare", path);
     run->study = run->summary ? report_study(run->summary, step, error) : NULL;

@@ -12,7 +12,8 @@ static int export_path(const char *path, const struct export_request *request)
     struct trace *trace = trace_open_any(path, &error);
     if (!trace)
         return fail(&error);
-    struct summary *summary = naming_apply(trace, &error) < 0 ? NULL : report_read(trace, &error);
+    struct summary *summary =
+        naming_apply(trace, &error) < 0 ? NULL : report_read(trace, SUMMARY_ALONE, &error);
     int status;
     if (!summary || export_write(summary, request, &error) < 0) {
         status = fail(&error);

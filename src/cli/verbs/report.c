@@ -51,12 +51,16 @@ static int present(const struct study *study, struct request request, struct err
 static struct summary *read_window(struct trace *trace, const struct export_request *window,
                                    struct error *error)
 {
-    struct summary *summary = naming_apply(trace, error) < 0 ? NULL : report_read(trace, error);
-    if (!summary || (!window->from && !window->to))
-        return summary;
+    if (naming_apply(trace, error) < 0)
+        return NULL;
+    if (!window->from && !window->to)
+        return report_read(trace, SUMMARY_FOR_STUDY, error);
+    struct summary *summary = report_read(trace, SUMMARY_ALONE, error);
+    if (!summary)
+        return NULL;
     const int status = cuts_read_window(window, &summary->span, &trace->window, error);
     summary_free(summary);
-    summary = status < 0 ? NULL : report_read(trace, error);
+    summary = status < 0 ? NULL : report_read(trace, SUMMARY_FOR_STUDY, error);
     if (summary && !summary->has_records) {
         error_format(error, "no record lies between --from and --to");
         summary_free(summary);

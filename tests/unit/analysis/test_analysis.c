@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECORDS = 5000, MOST_WORDS = 3 };
+enum { RECORDS = 5000, MOST_WORDS = 4 };
 
 static size_t words;
 static uint64_t seed = 1;
@@ -33,8 +33,11 @@ static void check_order(struct sorter *sorter, uint64_t disorder)
         sorter_add(sorter, &records[i * words]);
     }
     qsort(records, RECORDS, size, compare_records);
-    for (size_t i = 0; i < RECORDS; i++)
-        assert_memory_equal(sorter_next(sorter), &records[i * words], size);
+    for (size_t stop = RECORDS / 4; stop <= RECORDS; stop += RECORDS / 4) {
+        sorter_rewind(sorter);
+        for (size_t i = 0; i < stop; i++)
+            assert_memory_equal(sorter_next(sorter), &records[i * words], size);
+    }
     assert_null(sorter_next(sorter));
     assert_null(sorter_next(sorter));
 }

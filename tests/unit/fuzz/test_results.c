@@ -52,8 +52,9 @@ static bool try_path(const struct fuzz *fuzz, const char *path)
 {
     struct error error = {""};
     struct trace *trace = trace_open_any(path, &error);
-    struct summary *summary = trace ? summary_create(trace, NULL, &error) : NULL;
-    struct study *study = summary ? study_create(summary, NULL, NULL, &error) : NULL;
+    struct summary *summary =
+        trace ? summary_create(trace, SUMMARY_FOR_STUDY, (struct scan_listener){0}, &error) : NULL;
+    struct study *study = summary ? study_create(summary, NULL, (struct scan_listener){0}, &error) : NULL;
     assert_true(trace ? study != NULL : strstr(error.text, fuzz->folder) != NULL);
     const bool is_whole = summary && !summary->gaps.damage;
     if (summary) {

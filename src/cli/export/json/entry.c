@@ -168,7 +168,8 @@ static int write_process(struct export_job *job, struct json_writer *json, struc
     struct trace alone = *job->summary->trace;
     alone.processes = (trace_process_list){process, 1};
     const bool is_only = job->summary->trace->processes.count == 1;
-    struct summary *own = is_only ? NULL : summary_create(&alone, NULL, error);
+    struct summary *own =
+        is_only ? NULL : summary_create(&alone, SUMMARY_ALONE, (struct scan_listener){0}, error);
     if (!is_only && !own)
         return -1;
 

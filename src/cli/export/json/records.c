@@ -228,19 +228,11 @@ static void write_message(void *context, const struct trace_range *range)
 }
 
 /* There are several passes, and the one for kernels stands for them all. */
-static void show_progress(void *context)
-{
-    const struct json_entry *entry = context;
-    export_show_progress(entry->job, 0);
-}
-
 void entry_scan(struct json_entry *entry, bool has_records, struct trace_visitor visitor)
 {
-    struct trace *trace = entry->job->summary->trace, uncounted = *trace;
     visitor.context = entry;
     if (has_records && !entry->failed)
-        entry->failed =
-            trace_scan(visitor.progress ? trace : &uncounted, entry->process, &visitor, entry->error) < 0;
+        entry->failed = trace_scan(entry->job->summary->trace, entry->process, &visitor, entry->error) < 0;
 }
 
 void entry_write_list(struct json_entry *entry, const char *key, bool has_records,
@@ -261,7 +253,7 @@ void entry_write_messages(struct json_entry *entry)
 void entry_write_records(struct json_entry *entry)
 {
     static const struct trace_visitor visitors[MOST_DOMAINS] = {
-        [DOMAIN_OF_KERNELS] = {.kernel = write_kernel, .progress = show_progress},
+        [DOMAIN_OF_KERNELS] = {.kernel = write_kernel},
         [DOMAIN_OF_COPIES] = {.copy = write_copy},
         [DOMAIN_OF_ALLOCATIONS] = {.allocation = write_allocation},
         [DOMAIN_OF_SCRATCH] = {.scratch = write_scratch},
@@ -275,6 +267,8 @@ void entry_write_records(struct json_entry *entry)
         struct tally tally = domains_tally(&entry->domains, entry->domain, entry->summary);
         struct trace_visitor visitor = visitors[entry->domain];
         visitor.call = domain->is_api ? write_call : NULL;
+        if (entry->domain == DOMAIN_OF_KERNELS) /* one scan of each log stands for them all */
+            visitor.listener = progress_listener(&entry->job->progress);
         entry_write_list(entry, domain->key, tally.rows.count, visitor);
         tally_free(&tally);
     }

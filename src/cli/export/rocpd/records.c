@@ -168,12 +168,6 @@ static void write_scratch(void *context, const struct scratch_record *scratch)
             {queue}, {stream}, {event}, extdata_end(database));
 }
 
-static void show_progress(void *context)
-{
-    const struct rocpd_scan *scan = context;
-    export_show_progress(scan->job, 0);
-}
-
 static int write_process(struct export_job *job, struct database *database, struct trace_process *process,
                          struct error *error)
 {
@@ -188,7 +182,7 @@ static int write_process(struct export_job *job, struct database *database, stru
                                           .allocation = write_allocation,
                                           .scratch = write_scratch,
                                           .range = write_range,
-                                          .progress = show_progress};
+                                          .listener = progress_listener(&job->progress)};
     int status = trace_scan(job->summary->trace, process, &visitor, error);
     if (status == 0 && process_has_counters(process))
         status = counted_launches_scan(job->summary->trace, process, write_launch, &scan, error);

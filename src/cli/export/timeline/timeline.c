@@ -22,19 +22,13 @@ canvas_name timeline_scope_name(struct timeline *timeline, size_t scope)
     return *name = *name ?: canvas_intern(timeline->canvas, timeline->process->scopes.all.items[scope].name);
 }
 
-/* The scan is taken for the first half of the work, and the writing for the second. */
-static void show_progress(void *context)
-{
-    const struct timeline *timeline = context;
-    const double scanned = (double)(timeline->job->summary->trace->scanned_bytes - timeline->scan_start);
-    const double written = (double)timeline->written_count / (double)(timeline->event_count + 1);
-    export_show_progress(timeline->job, (uint64_t)(scanned * (1 - written) / 2));
-}
-
 void timeline_count_written(struct timeline *timeline)
 {
-    if (++timeline->written_count % EVENTS_BETWEEN_UPDATES == 0)
-        show_progress(timeline);
+    if (++timeline->written_count % EVENTS_BETWEEN_UPDATES)
+        return;
+    const double share = (double)timeline->written_count / (double)(timeline->event_count + 1);
+    progress_update(&timeline->job->progress,
+                    timeline->done_by_scan + (uint64_t)(share * (double)timeline->process->size));
 }
 
 uint64_t timeline_flow(const struct timeline *timeline, uint64_t correlation, uint64_t ordinal)
@@ -225,8 +219,7 @@ static int write_process(struct export_job *job, struct canvas *canvas, struct r
         .device_events = sorter_create(sizeof(struct device_event), SORTER_BATCH_BYTES),
         .range_links = sorter_create(sizeof(struct range_link), SORTER_BATCH_BYTES),
         .memory_changes = sorter_create(sizeof(struct memory_change), SORTER_BATCH_BYTES),
-        .readings = timeline_create_readings(),
-        .scan_start = job->summary->trace->scanned_bytes};
+        .readings = timeline_create_readings()};
     const struct trace_visitor visitor = {.context = &timeline,
                                           .call = gather_call,
                                           .kernel = gather_kernel,
@@ -235,8 +228,9 @@ static int write_process(struct export_job *job, struct canvas *canvas, struct r
                                           .scratch = gather_scratch,
                                           .range = gather_range,
                                           .count = timeline_gather_count,
-                                          .progress = show_progress};
+                                          .listener = progress_listener(&job->progress)};
     int status = trace_scan(job->summary->trace, process, &visitor, error);
+    timeline.done_by_scan = job->progress.done;
     if (status == 0 && job->summary->trace->window.from)
         status = gather_memory_from_start(&timeline, process, error);
     if (status == 0) {
@@ -246,12 +240,14 @@ static int write_process(struct export_job *job, struct canvas *canvas, struct r
         write_memory(&timeline);
         timeline_write_counters(&timeline);
     }
+    progress_update(&job->progress, timeline.done_by_scan + process->size);
     timeline_free(&timeline);
     return status;
 }
 
 int timeline_write(struct export_job *job, struct canvas *canvas, struct error *error)
 {
+    job->progress.total *= 2; /* scanning a log is taken for half the work, and writing it for the rest */
     struct record_domains domains = domains_of_trace(job->summary->trace);
     array_for_each(process, &job->summary->trace->processes)
         if (!process->unreadable && write_process(job, canvas, &domains, process, error) < 0)

@@ -67,7 +67,7 @@ struct timeline {
     struct sorter *host_events, *device_events, *range_links, *memory_changes, *readings;
     struct map extra_flows; /* by correlation id: the last ordinal of a call that submitted several things */
     uint64_t last_correlation;
-    uint64_t scan_start, event_count, written_count;
+    uint64_t done_by_scan, event_count, written_count;
 };
 
 /* Draws every process. */
