@@ -151,13 +151,15 @@ static interval_list infer_steps(const struct pass *pass)
     interval_list marks = {0};
     if (!anchors_cover_work(pass))
         return marks;
+    uint64_t anchors = 0, latest = 0;
     sorter_rewind(pass->history->work);
-    for (const struct work_item *work; (work = sorter_next(pass->history->work));)
-        if (work->flags & WORK_IS_KERNEL && pass->series[work->subject].starts_step)
-            must(array_push(&marks))->start = work->start;
-    for (size_t i = 1; i < marks.count; i++)
-        marks.items[i - 1].end = marks.items[i].start;
-    marks.count--;
+    for (const struct work_item *work; (work = sorter_next(pass->history->work));) {
+        if (!(work->flags & WORK_IS_KERNEL) || !pass->series[work->subject].starts_step)
+            continue;
+        if (anchors++)
+            *must(array_push(&marks)) = (struct interval){latest, work->start};
+        latest = work->start;
+    }
     return marks;
 }
 
