@@ -29,6 +29,12 @@ static void *map_new_extent(int descriptor, off_t offset, size_t size)
     if (errno)
         return NULL;
 
+    /* A write makes the pages in bulk. Mapping them would read them in one by one, at twice the cost on ext4.
+     */
+    static char zeros[CHUNK_SIZE];
+    _Static_assert(LOG_HEADER_SIZE <= sizeof zeros, "a chunk is the largest extent");
+    (void)!pwrite(descriptor, zeros, size, offset);
+
     /* A chunk's offset is a multiple of 4 KiB, and pages may be larger. */
     const size_t lead = (size_t)offset % (size_t)getpagesize();
     char *pages =
