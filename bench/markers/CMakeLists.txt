@@ -1,1 +1,5 @@
 add_program(marker_ranges bench ranges.c LIBRARIES rocprofiler-sdk-roctx)
+if(TARGET cuda_headers)
+    target_link_libraries(marker_ranges PRIVATE cuda_headers)
+    target_compile_definitions(marker_ranges PRIVATE HAS_NVTX)
+endif()

@@ -7,7 +7,6 @@
 
 #include <iconv.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -72,7 +71,11 @@ static const char *name_of(nvtxDomainHandle_t domain, const nvtxEventAttributes_
     message = message ? message : "";
     if (!domain)
         return message;
-    snprintf(text, NAME_CAPACITY, "%s:%s", (const char *)domain, message);
+    /* snprintf would cost as much as all the rest of a push and pop. */
+    char *end = mempcpy(text, domain, strnlen((const char *)domain, NAME_CAPACITY - 2));
+    *end++ = ':';
+    end = mempcpy(end, message, strnlen(message, (size_t)(text + NAME_CAPACITY - 1 - end)));
+    *end = '\0';
     return text;
 }
 
