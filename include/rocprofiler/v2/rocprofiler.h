@@ -222,7 +222,8 @@ typedef enum {
     ROCPROFILER_FILTER_KERNEL_NAMES = 5
 } rocprofiler_filter_property_kind_t;
 
-/* Which dispatches a filter takes. All zeros takes them all. */
+/* Which dispatches a filter takes. All zeros takes them all. Expressions have the syntax and the limits of
+ * --kernel-include-regex; any other gives FILTER_DATA_CORRUPTED. */
 typedef struct {
     rocprofiler_filter_property_kind_t kind;
     union {

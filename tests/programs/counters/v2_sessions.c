@@ -93,11 +93,28 @@ static void on_records(const rocprofiler_record_header_t *header, const rocprofi
     }
 }
 
+static void check_harmful_patterns(rocprofiler_session_id_t session)
+{
+    static char deep[100000];
+    const char *const harmful[] = {
+        "((a{99}){99}){99}", "(x|\\b){99}", "(|)(\\1\\1)*", memset(deep, '(', sizeof deep - 1), "(", NULL};
+    const rocprofiler_filter_property_kind_t kinds[] = {ROCPROFILER_FILTER_KERNEL_NAMES,
+                                                        ROCPROFILER_FILTER_GPU_NAME};
+    rocprofiler_filter_id_t filter;
+    for (size_t i = 0; i < 2 * sizeof harmful / sizeof *harmful; i++) {
+        const rocprofiler_filter_property_t names = {
+            kinds[i % 2], {(const char *[]){"fine", harmful[i / 2]}}, 2};
+        refuses(rocprofiler_create_filter(session, ROCPROFILER_DISPATCH_TIMESTAMPS_COLLECTION,
+                                          (rocprofiler_filter_data_t){0}, 0, &filter, names),
+                FILTER_DATA_CORRUPTED);
+    }
+}
+
 static void check_kernels(void)
 {
     const rocprofiler_filter_data_t counters = {(const char *[]){"page_faults", "task_clock"}};
     const rocprofiler_filter_property_t all = {0}, touches = {ROCPROFILER_FILTER_KERNEL_NAMES,
-                                                              {(const char *[]){"^to"}},
+                                                              {(const char *[]){"^t(?:[^\\d]{2})ch"}},
                                                               1};
     rocprofiler_session_id_t session;
     rocprofiler_buffer_id_t buffer;
@@ -105,6 +122,7 @@ static void check_kernels(void)
     refuses(rocprofiler_create_session(ROCPROFILER_NONE_REPLAY_MODE, &session), NOT_INITIALIZED);
     ok(rocprofiler_initialize());
     ok(rocprofiler_create_session(ROCPROFILER_NONE_REPLAY_MODE, &session));
+    check_harmful_patterns(session);
     refuses(rocprofiler_start_session(session), SESSION_MISSING_FILTER);
     refuses(rocprofiler_create_filter(session, ROCPROFILER_API_TRACE, counters, 0, filters, all),
             FILTER_NOT_SUPPORTED);

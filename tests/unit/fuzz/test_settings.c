@@ -2,8 +2,8 @@
  * usable or says where the mistake is. */
 #include "cli/verb.h" /* before cmocka, which has a macro named fail */
 
+#include "base/patterns.h"
 #include "cli/run/jobs/job_file.h"
-#include "cli/run/patterns.h"
 #include "counters/definitions.h"
 #include "counters/made_up.h"
 #include "fuzz.h"
@@ -173,6 +173,28 @@ static void escaped_punctuation_is_itself(void **state)
     }
 }
 
+static void assert_limit(const char *unit, size_t most, const char *complaint)
+{
+    char *pattern = calloc(most + 2, strlen(unit)), *end = pattern;
+    for (size_t i = 0; i < most; i++)
+        end = stpcpy(end, unit);
+    assert_int_equal(pattern_matches(pattern, ""), strlen(unit) > 1);
+    stpcpy(end, unit);
+    regex_t regex;
+    struct error error;
+    assert_null(pattern_compile(pattern, &regex, &error));
+    assert_non_null(strstr(error.text, complaint));
+    free(pattern);
+}
+
+static void long_patterns_work_up_to_the_limits(void **state)
+{
+    assert_limit("a?", 500, "over 500 of");
+    assert_limit("(a*)*", 250, "over 500 of");
+    assert_limit("gemm|", 2000, "2,000 groups and alternatives");
+    assert_limit("a", 128 << 10, "longer than 128 KiB");
+}
+
 static void patterns_that_would_harm_the_program_are_refused(void **state)
 {
     char deep[100000] = "";
@@ -217,6 +239,7 @@ int main(void)
                                        cmocka_unit_test(input_files),
                                        cmocka_unit_test(patterns),
                                        cmocka_unit_test(escaped_punctuation_is_itself),
+                                       cmocka_unit_test(long_patterns_work_up_to_the_limits),
                                        cmocka_unit_test(patterns_that_would_harm_the_program_are_refused)};
     remarks_are_silenced = true;
     return cmocka_run_group_tests(tests, NULL, NULL);

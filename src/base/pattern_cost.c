@@ -1,11 +1,11 @@
-#include "cli/run/pattern_cost.h"
+#include "base/pattern_cost.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_COPIES = 2000, MAX_ANCHORS = 16 };
+enum { MAX_COPIES = 2000, MAX_ANCHORS = 16, MAX_REPEATS = 500, MAX_BRANCHES = 2000 };
 
 /* How many times "{2}", "{2,}" or "{2,5}" has its item written out. */
 static size_t times_of_bound(const char *bound)
@@ -64,6 +64,12 @@ const char *pattern_cost_add(struct pattern_cost *cost, const char *item)
             *item == ')' && cost->depth ? end_group(cost) : (struct pattern_part){1, is_anchor(item)};
         append(cost, cost->last, 1);
     }
+    cost->repeats += strchr("*?+{", *item) != NULL;
+    cost->branches += *item == '(' || *item == '|';
+    if (cost->repeats > MAX_REPEATS)
+        return "it has over 500 of *, +, ? and {}";
+    if (cost->branches > MAX_BRANCHES)
+        return "it has over 2,000 groups and alternatives";
     if (cost->copies > MAX_COPIES)
         return "its repeats add over 2,000 items; use * in place of a large count";
     return cost->groups[cost->depth].so_far.anchors > MAX_ANCHORS ? "an alternative has over 16 anchors"

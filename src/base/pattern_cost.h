@@ -19,6 +19,7 @@ struct pattern_cost {
     } groups[PATTERN_MAX_NESTING + 1];
     struct pattern_part last;
     size_t depth, copies;
+    size_t repeats, branches; /* as written; a branch is a group or a further alternative */
 };
 
 /* `item` points at a character, escape, bracket or bound of the pattern. Gives the limit passed, or NULL. */
