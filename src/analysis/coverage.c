@@ -1,7 +1,5 @@
 #include "analysis/coverage.h"
 
-#include <sys/param.h>
-
 /* Small, because each device has its own. */
 enum { BATCH_BYTES = 1 << 18 };
 
@@ -20,20 +18,26 @@ void coverage_add(struct coverage *coverage, uint64_t start, uint64_t duration)
     }
 }
 
+void coverage_catch_up(struct coverage *coverage, uint64_t time)
+{
+    if (!coverage->is_sweeping) {
+        coverage->is_sweeping = true;
+        coverage->span.start = UINT64_MAX;
+        if (coverage->sorter) {
+            sorter_add(coverage->sorter, &coverage->latest);
+            coverage->stored = sorter_next(coverage->sorter);
+        }
+    }
+    for (; coverage->stored && coverage->stored->start <= time;
+         coverage->stored = sorter_next(coverage->sorter))
+        coverage_extend(coverage, *coverage->stored);
+}
+
 void coverage_finish(struct coverage *coverage)
 {
     if (!coverage->sorter)
         return;
-    sorter_add(coverage->sorter, &coverage->latest);
-    struct interval *span = &coverage->span;
-    span->start = UINT64_MAX;
-    for (const struct interval *next; (next = sorter_next(coverage->sorter));) {
-        span->start = MIN(span->start, next->start);
-        if (next->end > span->end) {
-            coverage->covered += next->end - MAX(next->start, span->end);
-            span->end = next->end;
-        }
-    }
+    coverage_catch_up(coverage, UINT64_MAX);
     sorter_free(coverage->sorter);
     coverage->sorter = NULL;
 }

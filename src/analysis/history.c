@@ -4,7 +4,7 @@
 
 #include <wavetap/sdk.h>
 
-enum { BATCH_BYTES = 1 << 20 };
+enum { BATCH_BYTES = 4 << 20 };
 
 static void forget_process(struct history *history)
 {
@@ -50,15 +50,9 @@ static bool has_geometry(const struct kernel_record *kernel, const struct geomet
            kernel->workgroup_y == geometry->workgroup[1] && kernel->workgroup_z == geometry->workgroup[2];
 }
 
-static size_t series_reach(struct history *history, const struct kernel_record *kernel)
+static size_t series_reach_slow(struct history *history, size_t symbol, size_t agent,
+                                const struct kernel_record *kernel)
 {
-    const size_t symbol = map_get(&history->process->symbols.index_by_id, kernel->symbol),
-                 agent = look_up(&history->agent, &history->process->agents.index_by_id, kernel->agent),
-                 latest = history->series_of_symbol[symbol];
-    if (latest && history->series.items[latest - 1].key.agent == agent &&
-        has_geometry(kernel, &history->series.items[latest - 1].key.geometry))
-        return latest - 1;
-
     struct launch_key key = {symbol,
                              agent,
                              {{kernel->grid_x, kernel->grid_y, kernel->grid_z},
@@ -73,20 +67,31 @@ static size_t series_reach(struct history *history, const struct kernel_record *
     return index;
 }
 
+/* Most kernels are launched as they were the time before. */
+static size_t series_reach(struct history *history, const struct kernel_record *kernel)
+{
+    const size_t symbol = map_get(&history->process->symbols.index_by_id, kernel->symbol),
+                 agent = look_up(&history->agent, &history->process->agents.index_by_id, kernel->agent),
+                 latest = history->series_of_symbol[symbol];
+    if (latest && history->series.items[latest - 1].key.agent == agent &&
+        has_geometry(kernel, &history->series.items[latest - 1].key.geometry))
+        return latest - 1;
+    return series_reach_slow(history, symbol, agent, kernel);
+}
+
 static ALWAYS_INLINE void add_work(struct history *history, struct work_item work, uint64_t scope_id,
                                    uint64_t thread)
 {
     const uint64_t end = interval_end(work.start, work.duration);
-    work.duration = end - work.start;
     work.scope = (uint32_t)look_up(&history->scope, &history->process->scopes.index_by_id, scope_id);
-    *(struct work_item *)sorter_push(history->work) = work;
-
     struct scope_history *scope = &history->scopes[work.scope];
     scope->kernels += work.flags & WORK_IS_KERNEL;
     scope->device_ns += work.duration;
     scope->work_end = MAX(scope->work_end, end);
     history->work_span.start = MIN(history->work_span.start, work.start);
     history->work_span.end = MAX(history->work_span.end, end);
+    work.duration = end - work.start;
+    *(struct work_item *)sorter_push(history->work) = work;
     if (unlikely(thread != history->last_submitter) && thread)
         must(map_reach(&history->submitters, (uint32_t)(history->last_submitter = thread)));
 }
@@ -95,6 +100,7 @@ void history_add_kernel(void *context, const struct kernel_record *kernel)
 {
     struct history *history = context;
     history->kernels++;
+    history->last_kernel_start = MAX(history->last_kernel_start, kernel->start);
     const size_t index = series_reach(history, kernel);
     history->series.items[index].last = history->kernels;
     statistics_add(&history->series.items[index].time, kernel->duration);

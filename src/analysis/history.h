@@ -33,6 +33,11 @@ struct work_item {
     uint32_t scope;
 };
 
+static inline struct interval work_item_span(const struct work_item *item)
+{
+    return (struct interval){item->start, item->start + item->duration};
+}
+
 /* A call or a range. The duration is inverted so that, of two that start together, the outer comes first. */
 struct host_item {
     uint64_t start, inverted_duration;
@@ -70,7 +75,7 @@ struct history {
     struct scope_history *scopes;
     struct map submitters; /* the threads that launched work */
     struct interval work_span;
-    uint64_t kernels;
+    uint64_t kernels, last_kernel_start;
 
     struct intern launch_keys;
     size_t *series_of_symbol; /* the latest, plus 1 */

@@ -134,7 +134,7 @@ static size_t packed_size_at_most(size_t count, size_t words)
     return columns + (columns + words * count + 1) * sizeof(uint64_t);
 }
 
-static uint8_t *column_pack(uint8_t *at, const uint64_t *column, size_t count, size_t words)
+static ALWAYS_INLINE uint8_t *column_pack(uint8_t *at, const uint64_t *column, size_t count, size_t words)
 {
     uint64_t varying = 0;
 #pragma GCC unroll 8
@@ -151,7 +151,8 @@ static uint8_t *column_pack(uint8_t *at, const uint64_t *column, size_t count, s
     return at;
 }
 
-static const uint8_t *column_unpack(const uint8_t *at, uint64_t *column, size_t count, size_t words)
+static ALWAYS_INLINE const uint8_t *column_unpack(const uint8_t *at, uint64_t *column, size_t count,
+                                                  size_t words)
 {
     const size_t width = *at++;
     const uint64_t varying = width ? UINT64_MAX >> (64 - 8 * width) : 0;

@@ -46,7 +46,8 @@ static void extend_span(struct summary *summary, uint64_t start, uint64_t durati
 }
 
 /* The call's time, less that of the calls of its role that it enclosed, which have been counted. */
-static uint64_t time_not_yet_counted(struct scan *scan, const struct call_record *call, bool waits)
+static ALWAYS_INLINE uint64_t time_not_yet_counted(struct scan *scan, const struct call_record *call,
+                                                   bool waits)
 {
     const uint64_t key = ((uint64_t)(uint32_t)call->thread << 1 | waits) + 1; /* a lookup takes 0 for known */
     uint64_t number = look_up(&scan->thread, &scan->recent_by_thread, key);
@@ -86,8 +87,6 @@ static void visit_call(void *context, const struct call_record *call)
 static void visit_kernel(void *context, const struct kernel_record *kernel)
 {
     struct scan *scan = context;
-    if (scan->history)
-        history_add_kernel(scan->history, kernel);
     extend_span(scan->summary, kernel->start, kernel->duration);
     statistics_add(&scan->symbols[map_get(&scan->process->symbols.index_by_id, kernel->symbol)],
                    kernel->duration);
@@ -101,6 +100,31 @@ static void visit_kernel(void *context, const struct kernel_record *kernel)
     device->kernel_ns += kernel->duration;
     coverage_add(&device->busy, kernel->start, kernel->duration);
     scan->last_time = MAX(scan->last_time, kernel->start);
+}
+
+static void keep_kernel(void *context, const struct kernel_record *kernel)
+{
+    const struct scan *scan = context;
+    history_add_kernel(scan->history, kernel);
+}
+
+/* What visit_kernel would have counted, but for the busy times. */
+static void count_kept_kernels(struct scan *scan)
+{
+    const struct history *history = scan->history;
+    array_for_each(series, &history->series) {
+        statistics_merge(&scan->symbols[series->key.symbol], &series->time);
+        scan_device(scan, series->key.agent)->kernels += series->time.count;
+        scan_device(scan, series->key.agent)->kernel_ns += series->time.total;
+    }
+    for (size_t i = 0; i < scan->process->scopes.all.count; i++) {
+        scan->scopes[i].kernels = history->scopes[i].kernels;
+        scan->scopes[i].kernel_ns = history->scopes[i].device_ns - scan->scopes[i].copy_ns;
+    }
+    if (history->kernels)
+        extend_span(scan->summary, history->work_span.start,
+                    history->work_span.end - history->work_span.start);
+    scan->last_time = MAX(scan->last_time, history->last_kernel_start);
 }
 
 static void count_operation(struct tally_row *row, uint64_t duration, uint64_t bytes)
@@ -247,7 +271,7 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
 
     const struct trace_visitor visitor = {.context = &scan,
                                           .call = visit_call,
-                                          .kernel = visit_kernel,
+                                          .kernel = scan.history ? keep_kernel : visit_kernel,
                                           .copy = visit_copy,
                                           .allocation = visit_allocation,
                                           .scratch = visit_scratch,
@@ -256,6 +280,8 @@ static int summary_add_process(struct summary *summary, struct trace_process *pr
                                           .pc_sample = visit_pc_sample,
                                           .listener = listener};
     const int status = trace_scan(summary->trace, process, &visitor, error);
+    if (scan.history)
+        count_kept_kernels(&scan);
     scan_charge_kernels(&scan);
     scan_charge_calls(&scan);
     scan_release_memory(&scan);
@@ -293,6 +319,22 @@ static int span_samples(struct summary *summary, struct error *error)
     return 0;
 }
 
+/* The history has its kernels in order already, so they need no second sorting. */
+static void cover_kept_kernels(struct summary *summary)
+{
+    const struct history *history = &summary->history;
+    struct coverage **busy = must(calloc(history->series.count, sizeof(struct coverage *)));
+    for (size_t i = 0; i < history->series.count; i++) {
+        const struct trace_agent *agent =
+            &history->process->agents.all.items[history->series.items[i].key.agent];
+        busy[i] = &summary->devices.all.items[devices_find(&summary->devices, history->process, agent)].busy;
+    }
+    for (const struct work_item *work; (work = sorter_next(history->work));)
+        if (work->flags & WORK_IS_KERNEL)
+            coverage_add_in_order(busy[work->subject], work_item_span(work));
+    free(busy);
+}
+
 static int summary_finish(struct summary *summary, struct error *error)
 {
     struct tally *const tallies[] = TALLIES_OF(summary);
@@ -304,6 +346,8 @@ static int summary_finish(struct summary *summary, struct error *error)
         return -1;
     if (summary->span.start > summary->span.end)
         summary->span = summary->pc_span;
+    if (summary->history.series.count)
+        cover_kept_kernels(summary);
     devices_finish(&summary->devices);
     hotspots_finish(&summary->hotspots);
     summary->has_records |= summary->hotspots.samples > 0;

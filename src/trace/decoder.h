@@ -21,8 +21,11 @@ static ALWAYS_INLINE uint64_t varint_take(const uint8_t **cursor)
     uint64_t value = *(*cursor)++;
     if (value < 0x80)
         return value;
-    value &= 0x7f;
-    for (unsigned shift = 7; shift < 7 * MAX_VARINT_SIZE; shift += 7) {
+    value += ((uint64_t) * (*cursor)++ << 7) - 0x80;
+    if (likely(value < 0x80 << 7))
+        return value;
+    value -= 0x80 << 7;
+    for (unsigned shift = 14; shift < 7 * MAX_VARINT_SIZE; shift += 7) {
         const uint64_t byte = *(*cursor)++;
         value |= (byte & 0x7f) << shift;
         if (byte < 0x80)
@@ -31,14 +34,36 @@ static ALWAYS_INLINE uint64_t varint_take(const uint8_t **cursor)
     return value;
 }
 
+static ALWAYS_INLINE uint64_t difference_take(const uint8_t **cursor)
+{
+    const uint64_t zigzag = varint_take(cursor);
+    return zigzag >> 1 ^ -(zigzag & 1);
+}
+
+/* Each of the first `unrolled` fields gets code of its own, whose branches are predicted apart. */
+static ALWAYS_INLINE void fields_take(const uint8_t **cursor, void *record, size_t size, unsigned unrolled)
+{
+    uint64_t *fields = record;
+    const uint64_t mask = varint_take(cursor);
+#pragma GCC unroll 8
+    for (unsigned field = 0; field < unrolled; field++)
+        if (likely(mask >> field & 1))
+            fields[field] += difference_take(cursor);
+    for_each_bit(field, mask >> unrolled << unrolled) {
+        const uint64_t difference = difference_take(cursor);
+        if (likely(field < size / sizeof *fields))
+            fields[field] += difference;
+    }
+}
+
 /* The kind of the next record, which is then in `records`; 0 at the end. Unknown kinds are passed on. */
 static ALWAYS_INLINE unsigned decoder_next(struct decoder *decoder)
 {
     static const struct {
-        uint16_t offset, field_count;
+        uint16_t offset, size;
     } layouts[RECORD_HAS_BLOB] = {
 #define KIND(number, CONSTANT, name) \
-    [number] = {offsetof(struct record_history, name), sizeof(struct name##_record) / sizeof(uint64_t)},
+    [number] = {offsetof(struct record_history, name), sizeof(struct name##_record)},
         TRACE_KINDS(KIND)
 #undef KIND
     };
@@ -47,12 +72,13 @@ static ALWAYS_INLINE unsigned decoder_next(struct decoder *decoder)
         return 0;
 
     const unsigned tag = *cursor++, kind = tag & ~RECORD_HAS_BLOB;
-    uint64_t *fields = (uint64_t *)((char *)&decoder->records + layouts[kind].offset);
-    for_each_bit(field, varint_take(&cursor)) {
-        const uint64_t zigzag = varint_take(&cursor);
-        if (likely(field < layouts[kind].field_count))
-            fields[field] += zigzag >> 1 ^ -(zigzag & 1);
-    }
+    struct record_history *records = &decoder->records;
+    if (kind == RECORD_KERNEL)
+        fields_take(&cursor, &records->kernel, sizeof records->kernel, 7);
+    else if (kind == RECORD_CALL)
+        fields_take(&cursor, &records->call, sizeof records->call, 4);
+    else
+        fields_take(&cursor, (char *)records + layouts[kind].offset, layouts[kind].size, 0);
     decoder->blob_size = tag & RECORD_HAS_BLOB ? varint_take(&cursor) : 0;
     if (unlikely(!kind || cursor > decoder->end || decoder->blob_size > (size_t)(decoder->end - cursor))) {
         decoder->failed = true;

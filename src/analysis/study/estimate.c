@@ -13,8 +13,8 @@ static const double ASSUMED_SHARE = 0.15, ASSUMED_NS = 1000;
 
 void batches_join_pairs(struct batches *batches)
 {
-    for (size_t i = 0; i < MOST_BATCHES; i++)
-        batches->sums[i] = i < MOST_BATCHES / 2 ? batches->sums[2 * i] + batches->sums[2 * i + 1] : 0;
+    for (size_t i = 0; i < MOST_BATCHES / 2; i++)
+        batches->sums[i] = batches->sums[2 * i] + batches->sums[2 * i + 1];
     batches->doublings++;
 }
 

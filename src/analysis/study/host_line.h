@@ -40,9 +40,9 @@ static inline bool host_line_begins_by(const struct host_line *line, uint64_t ti
 static ALWAYS_INLINE void host_line_step(struct host_line *line)
 {
     const struct interval span = host_item_span(line->next);
-    if (line->top.span.end > span.end)
+    if (unlikely(line->top.span.end > span.end))
         *must(array_push(&line->outer)) = line->top;
-    while (line->outer.count && line->outer.items[line->outer.count - 1].span.end <= span.end)
+    while (unlikely(line->outer.count) && line->outer.items[line->outer.count - 1].span.end <= span.end)
         line->outer.count--;
     line->top = (struct open_item){span, line->next->index};
     line->next = sorter_next(line->sorter);
@@ -64,12 +64,14 @@ static inline void idle_time_add(struct idle_time *idle, uint64_t ns, bool is_lo
 /* Shares out idle time in which no item begins. */
 static ALWAYS_INLINE void host_line_charge(struct host_line *line, uint64_t from, uint64_t to, bool is_long)
 {
-    for (;; line->top = line->outer.items[--line->outer.count]) {
-        const uint64_t until = MIN(MAX(line->top.span.end, from), to);
+    for (; line->top.span.end < to; line->top = line->outer.items[--line->outer.count]) {
+        const uint64_t until = MAX(line->top.span.end, from);
         idle_time_add(&line->idle[line->top.index], until - from, is_long);
         from = until;
-        if (!line->outer.count || from == to)
-            break;
+        if (!line->outer.count) {
+            idle_time_add(line->idle, to - from, is_long);
+            return;
+        }
     }
-    idle_time_add(line->idle, to - from, is_long);
+    idle_time_add(&line->idle[line->top.index], to - from, is_long);
 }

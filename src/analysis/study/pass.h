@@ -16,7 +16,8 @@ struct function_note {
 };
 
 struct series_note {
-    ssize_t shape; /* -1 if its kernel had not run when the summary was made */
+    struct shape *shape; /* NULL if its kernel had not run when the summary was made */
+    struct kernel_study *kernel;
     bool starts_step;
     size_t path; /* of its latest launches, whose time there is not yet in the study */
     uint64_t path_ns;

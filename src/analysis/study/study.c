@@ -30,8 +30,8 @@ static size_t path_reach(struct study *study, size_t parent, const char *name)
     return index;
 }
 
-static size_t shape_reach(struct study *study, size_t kernel, const struct trace_process *process,
-                          const struct launch_series *series)
+static struct shape *shape_reach(struct study *study, size_t kernel, const struct trace_process *process,
+                                 const struct launch_series *series)
 {
     struct shape_key key = {kernel, series->key.geometry};
     if (study->shapes.count >= MOST_SHAPES && intern_find(&study->shape_keys, &key, sizeof key) < 0)
@@ -42,7 +42,7 @@ static size_t shape_reach(struct study *study, size_t kernel, const struct trace
         *must(array_push(&study->shapes)) =
             (struct shape){kernel, key.geometry, &process->agents.all.items[series->key.agent],
                            symbol->vgprs + symbol->accum_vgprs, series->lds_bytes};
-    return index;
+    return &study->shapes.items[index];
 }
 
 /* Each symbol's row in the summary, or -1. */
@@ -61,15 +61,18 @@ static struct series_note *note_series(struct study *study, const struct history
 {
     struct series_note *notes = must(calloc(history->series.count + 1, sizeof *notes));
     ssize_t *kernels = find_kernels(study, history);
+    /* All the shapes are added first, because that may move them. */
+    array_for_each(series, &history->series)
+        if (kernels[series->key.symbol] >= 0)
+            shape_reach(study, (size_t)kernels[series->key.symbol], history->process, series);
     for (size_t i = 0; i < history->series.count; i++) {
         const struct launch_series *series = &history->series.items[i];
         const ssize_t kernel = kernels[series->key.symbol];
-        notes[i].shape = -1;
         if (kernel < 0)
             continue;
-        notes[i].shape = (ssize_t)shape_reach(study, (size_t)kernel, history->process, series);
-        notes[i].starts_step = kernel == anchor;
-        statistics_merge(&study->shapes.items[notes[i].shape].time, &series->time);
+        notes[i] = (struct series_note){shape_reach(study, (size_t)kernel, history->process, series),
+                                        &study->kernels[kernel], kernel == anchor};
+        statistics_merge(&notes[i].shape->time, &series->time);
     }
     free(kernels);
     return notes;

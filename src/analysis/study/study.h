@@ -24,8 +24,8 @@ struct shape {
     const struct trace_agent *agent; /* these three are from its first launch */
     uint64_t registers, lds_bytes;
     struct statistics time;
-    struct batches batches;
     struct spent judged; /* overlapping work counts for whichever began first */
+    struct batches batches;
 };
 
 struct kernel_study {

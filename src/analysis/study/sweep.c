@@ -20,6 +20,8 @@ struct sweep {
     uint64_t lead_ns;   /* how far ahead the host would be had it not waited, less the gaps since then */
     size_t lead_path;   /* where it waited */
 
+    struct step *steps; /* of this process */
+    size_t step_count;
     uint32_t steps_begun;
     uint32_t step_of_range[RECENT_RANGES];
 };
@@ -92,7 +94,7 @@ static inline void call_begin(struct sweep *sweep, const struct host_item *call)
 /* A call that submits a copy to the host, and returns only after it, has waited too. */
 static void find_blocking_download(struct sweep *sweep, uint64_t now)
 {
-    const struct open_item *call = sweep->last_download_start ? host_line_top(&sweep->calls, now) : NULL;
+    const struct open_item *call = host_line_top(&sweep->calls, now);
     if (call && sweep->pass.functions[call->index].role == WAVETAP_CALL_SUBMITS &&
         call->span.start < sweep->last_download_start)
         wait_begin(sweep, call->span, call->index);
@@ -106,12 +108,6 @@ static inline void range_begin(struct sweep *sweep, const struct host_item *rang
         sweep->step_of_range[range->id % RECENT_RANGES] = sweep->steps_begun;
 }
 
-static ALWAYS_INLINE void host_advance(struct sweep *sweep, uint64_t to)
-{
-    line_advance(sweep, &sweep->calls, call_begin, to);
-    line_advance(sweep, &sweep->ranges, range_begin, to);
-}
-
 static size_t host_path(struct sweep *sweep, uint64_t now)
 {
     const struct open_item *range = host_line_top(&sweep->ranges, now);
@@ -120,11 +116,11 @@ static size_t host_path(struct sweep *sweep, uint64_t now)
 
 /* Gives the part of a gap that is the fault of a wait. A host that has lost its lead leaves gaps between the
  * next launches too, so a wait answers for all that follow, up to its own length. */
-static uint64_t charge_waits(struct sweep *sweep, struct interval gap, size_t path)
+static uint64_t charge_waits(struct sweep *sweep, struct interval gap)
 {
     if (sweep->waited_ns > sweep->lead_ns) {
         sweep->lead_ns = sweep->waited_ns;
-        sweep->lead_path = path;
+        sweep->lead_path = host_path(sweep, gap.start);
     }
     const uint64_t ns = MIN(gap.end - gap.start, sweep->lead_ns);
     sweep->lead_ns -= ns;
@@ -140,16 +136,18 @@ static uint64_t charge_waits(struct sweep *sweep, struct interval gap, size_t pa
 static ALWAYS_INLINE void charge_gap(struct sweep *sweep, struct interval gap, const struct work_item *next)
 {
     struct study *study = sweep->pass.study;
-    host_advance(sweep, gap.start);
-    find_blocking_download(sweep, gap.start);
-    const size_t path = host_path(sweep, gap.start);
+    line_advance(sweep, &sweep->calls, call_begin, gap.start);
+    if (unlikely(sweep->last_download_start))
+        find_blocking_download(sweep, gap.start);
     line_cross_gap(sweep, &sweep->calls, call_begin, gap);
-    line_cross_gap(sweep, &sweep->ranges, range_begin, gap);
-    if (sweep->wait.end && sweep->wait.end <= gap.end)
+    if (unlikely(sweep->wait.end) && sweep->wait.end <= gap.end)
         wait_settle(sweep);
 
-    const uint64_t ns = gap.end - gap.start,
-                   drained = sweep->waited_ns || sweep->lead_ns ? charge_waits(sweep, gap, path) : 0;
+    line_advance(sweep, &sweep->ranges, range_begin, gap.start);
+    const uint64_t drained = sweep->waited_ns || sweep->lead_ns ? charge_waits(sweep, gap) : 0;
+    line_cross_gap(sweep, &sweep->ranges, range_begin, gap);
+
+    const uint64_t ns = gap.end - gap.start;
     if (ns < LONG_GAP_NS && (next->flags & WORK_IS_TRANSFER) && next->transfer_class == TRANSFER_TINY) {
         study->transfers[TRANSFER_TINY].alone.ns += ns;
         study->paths.items[sweep->pass.scopes[next->scope].path].transfer_ns[TRANSFER_TINY] += ns;
@@ -166,85 +164,86 @@ static ALWAYS_INLINE void sweep_gap(struct sweep *sweep, const struct work_item 
                                  MIN(next->start, sweep->pass.judged.end)};
     if (gap.start < gap.end)
         charge_gap(sweep, gap, next);
-    host_advance(sweep, next->start);
+    if (gap.start >= gap.end || gap.end < next->start) {
+        line_advance(sweep, &sweep->calls, call_begin, next->start);
+        line_advance(sweep, &sweep->ranges, range_begin, next->start);
+    }
     sweep->waited_ns = 0;
 }
 
-static void charge_step(struct sweep *sweep, const struct work_item *work, uint64_t own_ns)
+/* `own_ns` is the time in which no earlier work ran. */
+static ALWAYS_INLINE void charge_step(struct sweep *sweep, const struct work_item *work, uint64_t own_ns)
 {
-    const struct pass *pass = &sweep->pass;
-    const size_t number = pass->scopes[work->scope].kind == SCOPE_OUTSIDE_STEPS
+    const size_t number = sweep->pass.scopes[work->scope].kind == SCOPE_OUTSIDE_STEPS
                               ? sweep->steps_begun
                               : sweep->step_of_range[work->range];
-    if (!number || pass->first_step + number > pass->study->steps.count || work->start >= pass->judged.end)
+    if (!number || number > sweep->step_count || work->start >= sweep->pass.judged.end)
         return;
-    struct step *step = &pass->study->steps.items[pass->first_step + number - 1];
+    struct step *step = &sweep->steps[number - 1];
     step->kernels += work->flags & WORK_IS_KERNEL;
     step->busy_ns += own_ns;
-    step->span.end = MAX(step->span.end, work->start + work->duration);
+    step->span.end = MAX(step->span.end, work_item_span(work).end);
+}
+
+/* Moves past the work. Gives whether it is judged, and the judged time in which no earlier work ran. */
+static ALWAYS_INLINE bool sweep_over(struct sweep *sweep, const struct work_item *work, uint64_t *own_ns)
+{
+    const struct interval span = work_item_span(work), judged = sweep->pass.judged;
+    const uint64_t from = MAX(span.start, sweep->busy_until), until = MIN(span.end, judged.end);
+    charge_step(sweep, work, span.end - MIN(from, span.end));
+    if (span.end > sweep->busy_until) {
+        sweep->busy_until = span.end;
+        sweep->last_download_start = work->flags & WORK_TO_HOST ? span.start : 0;
+    }
+    *own_ns = until - MIN(MAX(from, judged.start), until);
+    sweep->pass.study->busy_ns += *own_ns;
+    return *own_ns || is_judged(sweep, span.start);
 }
 
 static void series_settle(struct study *study, struct series_note *series)
 {
     if (series->path_ns)
-        *must(map_reach(&study->ns_by_path_and_kernel,
-                        series->path << 32 | study->shapes.items[series->shape].kernel)) += series->path_ns;
+        *must(map_reach(&study->ns_by_path_and_kernel, series->path << 32 | series->shape->kernel)) +=
+            series->path_ns;
     series->path_ns = 0;
 }
 
-/* What a launch counts for, judged or not. */
-static void count_launch(struct sweep *sweep, const struct work_item *work, struct series_note *series)
+static void sweep_kernel(struct sweep *sweep, const struct work_item *kernel)
 {
-    const size_t path = sweep->pass.scopes[work->scope].path;
-    if (path != series->path)
-        series_settle(sweep->pass.study, series);
-    series->path = path;
-    series->path_ns += work->duration;
-    sweep->steps_begun += series->starts_step;
-    batches_add(&sweep->pass.study->shapes.items[series->shape].batches, work->duration);
-}
-
-/* `own_ns` is the judged time in which no earlier work ran. */
-static void judge_work(const struct pass *pass, const struct work_item *work, uint64_t own_ns)
-{
-    struct study *study = pass->study;
-    const struct interval span = {work->start, work->start + work->duration};
-    study->busy_ns += own_ns;
-    if (work->flags & WORK_IS_KERNEL) {
-        struct shape *shape = &study->shapes.items[pass->series[work->subject].shape];
-        spend(&shape->judged, own_ns, span);
-        spend(&study->kernels[shape->kernel].judged, own_ns, span);
-        study->launches++;
-        study->launches_in_graphs += (work->flags & WORK_IN_GRAPH) != 0;
-    } else if (work->flags & WORK_IS_TRANSFER) {
-        struct transfers *transfers = &study->transfers[work->transfer_class];
-        spend(&transfers->alone, own_ns, span);
-        study->paths.items[pass->scopes[work->scope].path].transfer_ns[work->transfer_class] += own_ns;
-        transfers->downloads += (work->flags & WORK_TO_HOST) != 0;
-        transfers->bytes += work->subject;
-        transfers->ns += work->duration;
-    }
-}
-
-static void sweep_work(struct sweep *sweep, const struct work_item *work)
-{
-    struct series_note *series = work->flags & WORK_IS_KERNEL ? &sweep->pass.series[work->subject] : NULL;
-    if (series && series->shape < 0)
+    struct study *study = sweep->pass.study;
+    struct series_note *series = &sweep->pass.series[kernel->subject];
+    const size_t path = sweep->pass.scopes[kernel->scope].path;
+    if (!series->shape)
         return;
-    sweep_gap(sweep, work);
-    if (series)
-        count_launch(sweep, work, series);
-
-    const uint64_t from = MAX(work->start, sweep->busy_until), end = work->start + work->duration;
-    charge_step(sweep, work, end - MIN(from, end));
-    if (end > sweep->busy_until) {
-        sweep->busy_until = end;
-        sweep->last_download_start = work->flags & WORK_TO_HOST ? work->start : 0;
+    if (path != series->path) {
+        series_settle(study, series);
+        series->path = path;
     }
-    const uint64_t until = MIN(end, sweep->pass.judged.end);
-    const uint64_t own_ns = until - MIN(MAX(from, sweep->pass.judged.start), until);
-    if (own_ns || is_judged(sweep, work->start))
-        judge_work(&sweep->pass, work, own_ns);
+    series->path_ns += kernel->duration;
+    batches_add(&series->shape->batches, kernel->duration);
+    sweep->steps_begun += series->starts_step;
+
+    uint64_t own_ns;
+    if (!sweep_over(sweep, kernel, &own_ns))
+        return;
+    spend(&series->shape->judged, own_ns, work_item_span(kernel));
+    spend(&series->kernel->judged, own_ns, work_item_span(kernel));
+    study->launches++;
+    study->launches_in_graphs += (kernel->flags & WORK_IN_GRAPH) != 0;
+}
+
+static void sweep_copy(struct sweep *sweep, const struct work_item *copy)
+{
+    struct study *study = sweep->pass.study;
+    uint64_t own_ns;
+    if (!sweep_over(sweep, copy, &own_ns) || !(copy->flags & WORK_IS_TRANSFER))
+        return;
+    struct transfers *transfers = &study->transfers[copy->transfer_class];
+    spend(&transfers->alone, own_ns, work_item_span(copy));
+    study->paths.items[sweep->pass.scopes[copy->scope].path].transfer_ns[copy->transfer_class] += own_ns;
+    transfers->downloads += (copy->flags & WORK_TO_HOST) != 0;
+    transfers->bytes += copy->subject;
+    transfers->ns += copy->duration;
 }
 
 static void idle_time_merge(struct idle_time *into, struct idle_time from)
@@ -261,11 +260,19 @@ void pass_sweep(const struct pass *pass)
                  scopes = history->process->scopes.all.count;
     struct sweep *sweep = must(calloc(1, sizeof *sweep));
     sweep->pass = *pass;
+    sweep->step_count = study->steps.count - pass->first_step;
+    sweep->steps = sweep->step_count ? &study->steps.items[pass->first_step] : NULL;
     sweep->calls = host_line_start(history->calls, functions);
     sweep->ranges = host_line_start(history->ranges, scopes);
     sorter_rewind(history->work);
-    for (const struct work_item *work; (work = sorter_next(history->work));)
-        sweep_work(sweep, work);
+    for (const struct work_item *next; (next = sorter_next(history->work));) {
+        const struct work_item work = *next;
+        sweep_gap(sweep, &work);
+        if (work.flags & WORK_IS_KERNEL)
+            sweep_kernel(sweep, &work);
+        else
+            sweep_copy(sweep, &work);
+    }
     sweep_gap(sweep, &(struct work_item){.start = pass->judged.end});
 
     for (size_t i = 0; i < functions; i++)

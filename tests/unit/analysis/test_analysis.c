@@ -84,6 +84,24 @@ static void coverage_is_exact_over_many_batches(void **state)
     assert_int_equal(coverage.span.end - coverage.span.start, 10 * PAIRS - 5);
 }
 
+static void coverage_joins_stored_intervals_with_those_in_order(void **state)
+{
+    struct coverage mixed = {0}, in_order = {0};
+    coverage_add(&mixed, 50, 10);
+    coverage_add(&mixed, 5, 10);
+    coverage_add(&mixed, 32, 2);
+    for (uint64_t start = 10; start <= 30; start += 20) {
+        coverage_add_in_order(&mixed, (struct interval){start, start + 10});
+        coverage_add_in_order(&in_order, (struct interval){start, start + 10});
+    }
+    coverage_finish(&mixed);
+    coverage_finish(&in_order);
+    assert_int_equal(mixed.covered, 35);
+    assert_memory_equal(&mixed.span, (&(struct interval){5, 60}), sizeof mixed.span);
+    assert_int_equal(in_order.covered, 20);
+    assert_memory_equal(&in_order.span, (&(struct interval){10, 40}), sizeof in_order.span);
+}
+
 static void base_names_lose_all_but_the_function(void **state)
 {
     static const char *const cases[][2] = {
@@ -105,6 +123,7 @@ int main(void)
         cmocka_unit_test(sorter_agrees_with_qsort),
         cmocka_unit_test(sorter_needs_no_temporary_folder),
         cmocka_unit_test(coverage_is_exact_over_many_batches),
+        cmocka_unit_test(coverage_joins_stored_intervals_with_those_in_order),
         cmocka_unit_test(base_names_lose_all_but_the_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

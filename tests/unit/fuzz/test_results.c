@@ -48,6 +48,35 @@ static void check_sampled_values(const struct kernel_counters *all)
     }
 }
 
+static void check_same_rows(const struct tally *left, const struct tally *right)
+{
+    assert_int_equal(left->rows.count, right->rows.count);
+    for (size_t i = 0; i < left->rows.count; i++) {
+        assert_memory_equal(&left->rows.items[i].time, &right->rows.items[i].time, sizeof(struct statistics));
+        assert_memory_equal(&left->rows.items[i].range, &right->rows.items[i].range,
+                            sizeof left->rows.items->range);
+    }
+}
+
+/* A summary that keeps a history counts the kernels by way of that. */
+static void check_same_as_alone(const struct summary *kept)
+{
+    struct error error;
+    struct summary *alone = summary_create(kept->trace, SUMMARY_ALONE, (struct scan_listener){0}, &error);
+    check_same_rows(&kept->kernels, &alone->kernels);
+    check_same_rows(&kept->ranges, &alone->ranges);
+    assert_memory_equal(&kept->span, &alone->span, sizeof kept->span);
+    for (size_t i = 0; i < kept->devices.all.count; i++) {
+        const struct device *left = &kept->devices.all.items[i], *right = &alone->devices.all.items[i];
+        assert_int_equal(left->kernels, right->kernels);
+        assert_int_equal(left->kernel_ns, right->kernel_ns);
+        assert_int_equal(left->peak_bytes, right->peak_bytes);
+        assert_int_equal(left->busy.covered, right->busy.covered);
+        assert_memory_equal(&left->busy.span, &right->busy.span, sizeof left->busy.span);
+    }
+    summary_free(alone);
+}
+
 static bool try_path(const struct fuzz *fuzz, const char *path)
 {
     struct error error = {""};
@@ -58,6 +87,7 @@ static bool try_path(const struct fuzz *fuzz, const char *path)
     assert_true(trace ? study != NULL : strstr(error.text, fuzz->folder) != NULL);
     const bool is_whole = summary && !summary->gaps.damage;
     if (summary) {
+        check_same_as_alone(summary);
         check_sampled_values(&summary->counters);
         check_sampled_values(&summary->range_counters);
         sampled_traces += summary->sampling.readings > 0;
