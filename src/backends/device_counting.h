@@ -22,8 +22,8 @@ struct device_options {
     /* Inside a program, whose runtime a driver must wait for. Otherwise the driver starts what it needs. */
     bool is_guest;
 
-    /* Whose work a CPU counts: a process with the children it has from now on, EVERY_PROCESS, or 0 for the
-     * threads of this one. A GPU always counts everyone's. */
+    /* Whose work a CPU counts: a process with the children it has had since a counter's first session,
+     * EVERY_PROCESS, or 0 for the threads of this one. A GPU always counts everyone's. */
     pid_t process;
 };
 

@@ -81,6 +81,16 @@ static void start_pass(struct server *server, size_t pass)
     server->next_turn = now + MAX(SHORTEST_TURN, TURN_PER_SWITCH * (now - began));
 }
 
+/* A CPU's counter follows only the processes that start after its first session, so each gets one at once. */
+static void start_schedule(struct server *server)
+{
+    const bool follows_children = server->schedule.agent->cpu_cores_count && server->options.process > 0;
+    size_t pass = follows_children ? server->schedule.passes.count : 1;
+    do
+        start_pass(server, --pass);
+    while (pass && server->session);
+}
+
 /* A session that has worked and then fails, as after an overflow, is started afresh. */
 static void read_device(struct server *server, bool to_the_present)
 {
@@ -178,7 +188,7 @@ static void reschedule(struct server *server)
         server->options.interval = server->asked_interval = interval;
         server->values =
             must(reallocarray(server->values, server->schedule.counters.count + 1, sizeof(double)));
-        start_pass(server, 0);
+        start_schedule(server);
     }
     schedule_free(&wanted);
     for_each_live(client, server)

@@ -9,6 +9,7 @@ import signal
 import socket
 import struct
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.error
@@ -64,6 +65,15 @@ def test_counters_that_need_two_passes_take_turns(record):
     assert first[0][1] <= second[0][0]
     assert not {start for start, _, _ in first} & {start for start, _, _ in second}
     assert len(first) + len(second) < 400
+
+
+def test_every_turn_counts_the_program(record):
+    busy = "import mmap, time\nend = time.time() + 1\nwhile time.time() < end: mmap.mmap(-1, 1)[0] = 1"
+    options = ["--sample-counters", "task_clock,page_faults"]
+    trace = record(sys.executable, "-c", busy, options=options, env={"WAVETAP_CPU_COUNTERS_PER_PASS": 1})
+    faults = samples_of(trace, "page_faults")
+    assert sum(value for _, _, value in faults) > 1000
+    assert sum(value for start, _, value in samples_of(trace, "task_clock") if start > faults[0][0]) > 1e7
 
 
 @pytest.mark.parametrize(

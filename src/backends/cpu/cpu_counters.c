@@ -111,14 +111,14 @@ static void prepare(const struct counter_plan *plan)
 struct session_state {
     struct perf_events *events;
     double *reading;
-    double minus_first[]; /* the events of this process are shared, and so are never reset */
+    double minus_first[]; /* a process's events are shared, and so are never reset */
 };
 
 static void stop(struct device_session *session)
 {
     struct session_state *state = session->driver_data;
     perf_events_stop(state->events, session->plan->passes);
-    perf_events_free(state->events);
+    perf_events_release(state->events);
     free(state);
 }
 
@@ -127,11 +127,11 @@ static int start(struct device_session *session, struct error *error)
     const struct counter_plan *plan = session->plan;
     const pid_t process = session->options.process;
     struct session_state *state = calloc(1, sizeof *state + 2 * plan->raw_count * sizeof(double));
-    struct perf_events *events = process ? perf_events_create(process) : perf_events_of_self();
+    struct perf_events *events = process ? perf_events_take(process) : perf_events_of_self();
     const int status =
         state && events ? perf_events_start(events, plan->passes, error) : error_set(error, "out of memory");
     if (status < 0) {
-        perf_events_free(events);
+        perf_events_release(events);
         free(state);
         return status;
     }

@@ -21,6 +21,7 @@ struct perf_events {
     pid_t process;
     ARRAY(struct event) list;
     size_t first_unmet_need; /* of descriptors; later needs are greater, as threads have started since */
+    struct perf_events *next_kept;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -306,11 +307,18 @@ int perf_events_add(struct perf_events *events, const struct counter_pass *pass,
                           "tool holds their registers");
 }
 
-struct perf_events *perf_events_create(pid_t process)
+struct perf_events *perf_events_take(pid_t process)
 {
-    struct perf_events *events = calloc(1, sizeof *events);
-    if (events)
-        events->process = process;
+    static struct perf_events *kept;
+    pthread_mutex_lock(&lock);
+    struct perf_events *events = kept;
+    while (events && events->process != process)
+        events = events->next_kept;
+    if (!events && (events = calloc(1, sizeof *events))) {
+        *events = (struct perf_events){process, .next_kept = kept};
+        kept = process == EVERY_PROCESS ? kept : events;
+    }
+    pthread_mutex_unlock(&lock);
     return events;
 }
 
@@ -321,9 +329,9 @@ static void close_all(struct perf_events *events)
     array_free(&events->list);
 }
 
-void perf_events_free(struct perf_events *events)
+void perf_events_release(struct perf_events *events)
 {
-    if (!events || events == &of_self)
+    if (!events || events->process != EVERY_PROCESS)
         return;
     close_all(events);
     free(events);

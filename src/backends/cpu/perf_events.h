@@ -31,8 +31,9 @@ int perf_check_room(size_t needed, struct error *error);
 /* Some events of one process; see device_options.process. Thread-safe. */
 struct perf_events;
 
-struct perf_events *perf_events_create(pid_t process);
-void perf_events_free(struct perf_events *events);
+/* Another process's stay open for the next user: new ones would miss the children that it has by then. */
+struct perf_events *perf_events_take(pid_t process);
+void perf_events_release(struct perf_events *events);
 
 /* Those of this process. They stay open, so that they follow every thread that starts later. */
 struct perf_events *perf_events_of_self(void);
