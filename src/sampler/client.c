@@ -130,6 +130,8 @@ enum sampler_news sampler_client_read(struct sampler_client *client, row_visitor
     const size_t row_size = sampled_row_size(client->request.count);
     if (header.kind == FRAME_READY)
         memcpy(&client->levels, payload, sizeof client->levels);
+    if (header.kind != FRAME_SAMPLES)
+        return SAMPLER_OBEYED;
     for (size_t offset = 0; visit && offset + row_size <= header.size; offset += row_size)
         visit((const struct sampled_row *)(payload + offset), data);
     return SAMPLER_SENT_ROWS;
@@ -137,7 +139,13 @@ enum sampler_news sampler_client_read(struct sampler_client *client, row_visitor
 
 int sampler_client_await(struct sampler_client *client, struct error *error)
 {
-    return sampler_client_read(client, NULL, NULL, error) == SAMPLER_SENT_ROWS ? 0 : -1;
+    return sampler_client_read(client, NULL, NULL, error) == SAMPLER_OBEYED ? 0 : -1;
+}
+
+/* A failure shows at the next read. */
+void sampler_client_command(const struct sampler_client *client, enum sampler_command command)
+{
+    send(client->socket, &(uint8_t){command}, 1, MSG_NOSIGNAL);
 }
 
 void sampler_client_finish(const struct sampler_client *client)

@@ -28,13 +28,22 @@ int sampler_client_connect(struct sampler_client *client, pid_t process, struct 
 /* Waits until the device is being sampled. */
 int sampler_client_await(struct sampler_client *client, struct error *error);
 
-enum sampler_news { SAMPLER_FAILED = -1, SAMPLER_ENDED, SAMPLER_SENT_ROWS, SAMPLER_LOST_ROWS };
+enum sampler_news {
+    SAMPLER_FAILED = -1,
+    SAMPLER_ENDED,
+    SAMPLER_SENT_ROWS,
+    SAMPLER_LOST_ROWS,
+    SAMPLER_OBEYED
+};
 
 typedef void row_visitor(const struct sampled_row *row, void *data);
 
 /* Waits for one frame. `error` gives the cause of a loss as well as of a failure. */
 enum sampler_news sampler_client_read(struct sampler_client *client, row_visitor *visit, void *data,
                                       struct error *error);
+
+/* Does not wait: read until SAMPLER_OBEYED. */
+void sampler_client_command(const struct sampler_client *client, enum sampler_command command);
 
 /* Asks for the samples up to now, after which the sampler ends the stream. Another thread may be reading. */
 void sampler_client_finish(const struct sampler_client *client);

@@ -36,6 +36,18 @@ bool connection_accept(struct connection *connection, int listener)
     return true;
 }
 
+void connection_hear(struct connection *connection)
+{
+    uint8_t command;
+    connection_put_rows(connection);
+    if (recv(connection->socket, &command, sizeof command, MSG_DONTWAIT) == sizeof command) {
+        connection->is_paused = command == SAMPLER_PAUSE;
+        connection->is_ready = false;
+    } else {
+        connection->is_ending = true;
+    }
+}
+
 void connection_add_row(struct connection *connection, uint64_t start, uint64_t end, const double *values)
 {
     const uint64_t times[] = {start, end};

@@ -10,8 +10,9 @@ struct connection {
     int socket;
     struct sampler_request request;
     size_t places[MAX_SAMPLED_COUNTERS]; /* of its counters in the schedule */
-    bool is_ready;                       /* has been sent FRAME_READY */
-    bool is_ending;                      /* gets no more frames, and is closed once it has taken the rest */
+    bool is_ready;                       /* its request or last command has been answered */
+    bool is_paused;
+    bool is_ending; /* gets no more frames, and is closed once it has taken the rest */
     bool is_behind;
 
     ARRAY(char) rows;    /* for the next frame */
@@ -21,6 +22,9 @@ struct connection {
 
 /* Takes a waiting client and its request. False if there is none. */
 bool connection_accept(struct connection *connection, int listener);
+
+/* When its socket is readable: takes a command, or else the end of its side. */
+void connection_hear(struct connection *connection);
 
 /* `values` is laid out by the schedule. */
 void connection_add_row(struct connection *connection, uint64_t start, uint64_t end, const double *values);

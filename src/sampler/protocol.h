@@ -1,13 +1,15 @@
 /* What a device's sampler and its clients say to each other, over a stream socket.
  *
- *     client: a request, and at the end a shutdown of its side
+ *     client: a request, then any commands, and at the end a shutdown of its side
  *     server: READY, then SAMPLES and LOSS in any number, and after the shutdown the last samples;
- *             or FAILED at any time. Then it closes. */
+ *             or FAILED at any time. Then it closes.
+ *
+ * A client awaits each answer before its next command. The device is let go while all clients are paused. */
 #pragma once
 
 #include <stdint.h>
 
-enum { SAMPLER_PROTOCOL = 1, MAX_SAMPLED_COUNTERS = 32, SAMPLED_NAME_SIZE = 160 };
+enum { SAMPLER_PROTOCOL = 2, MAX_SAMPLED_COUNTERS = 32, SAMPLED_NAME_SIZE = 160 };
 
 struct sampler_request {
     uint32_t protocol, count;
@@ -15,11 +17,18 @@ struct sampler_request {
     char names[MAX_SAMPLED_COUNTERS][SAMPLED_NAME_SIZE];
 };
 
+/* One byte each. */
+enum sampler_command {
+    SAMPLER_PAUSE, /* answered by the samples up to now, and PAUSED */
+    SAMPLER_RESUME /* answered by READY */
+};
+
 enum frame_kind {
     FRAME_READY,   /* a uint32_t with a bit for each counter that is a level, such as a percentage */
     FRAME_SAMPLES, /* sampled_rows */
     FRAME_LOSS,    /* a line that says why the next sample does not join the last */
-    FRAME_FAILED   /* a line that says why there will be no more */
+    FRAME_FAILED,  /* a line that says why there will be no more */
+    FRAME_PAUSED
 };
 
 struct frame_header {

@@ -34,7 +34,7 @@ struct server {
 
 #define for_each_live(client, server)          \
     array_for_each(client, &(server)->clients) \
-        if (!client->is_ending)
+        if (!client->is_ending && !client->is_paused)
 
 static void tell_all(struct server *server, enum frame_kind kind, const char *text)
 {
@@ -159,10 +159,9 @@ static void welcome(struct server *server, struct connection *client)
     }
     if (!client->is_ready)
         connection_put(client, FRAME_READY, &levels, sizeof levels);
-    client->is_ready = true;
 }
 
-/* Call when clients have come or gone. The session is disturbed only if it must be. */
+/* Call when clients have come, gone, paused or resumed. The session is disturbed only if it must be. */
 static void reschedule(struct server *server)
 {
     struct schedule wanted = {server->schedule.agent};
@@ -193,6 +192,11 @@ static void reschedule(struct server *server)
     schedule_free(&wanted);
     for_each_live(client, server)
         welcome(server, client);
+    array_for_each(client, &server->clients) {
+        if (client->is_paused && !client->is_ready)
+            connection_put(client, FRAME_PAUSED, "", 0);
+        client->is_ready = true;
+    }
 }
 
 static bool accept_clients(struct server *server)
@@ -224,8 +228,9 @@ static bool send_to_clients(struct server *server)
     return has_fewer;
 }
 
-/* Until a read is due, a client arrives or can take more, or one shuts its side and so is sent the last. */
-static void await_news(struct server *server)
+/* Until a read is due, or a client arrives, can take more or speaks. One that pauses or ends is due the
+ * samples up to now. Gives whether any has given a command. */
+static bool await_news(struct server *server)
 {
     const size_t count = server->clients.count;
     struct pollfd *watches = must(calloc(count + 1, sizeof *watches));
@@ -238,17 +243,18 @@ static void await_news(struct server *server)
     const struct timespec wait = clock_timespec(server->next_read - MIN(clock_now(), server->next_read));
     ppoll(watches, count + 1, server->session ? &wait : NULL, NULL);
 
-    bool is_current = false;
+    bool is_current = false, has_command = false;
     for (size_t i = 0; i < count; i++) {
         if (server->clients.items[i].is_ending || !(watches[i].revents & ~POLLOUT))
             continue;
         if (!is_current)
             read_device(server, true);
         is_current = true;
-        connection_put_rows(&server->clients.items[i]);
-        server->clients.items[i].is_ending = true;
+        connection_hear(&server->clients.items[i]);
+        has_command |= !server->clients.items[i].is_ending;
     }
     free(watches);
+    return has_command;
 }
 
 static void serve_clients(struct server *server)
@@ -256,9 +262,9 @@ static void serve_clients(struct server *server)
     for (bool has_changed = true; server->clients.count;) {
         if (has_changed)
             reschedule(server);
-        await_news(server);
+        has_changed = await_news(server);
         serve_device(server);
-        has_changed = send_to_clients(server);
+        has_changed |= send_to_clients(server);
         has_changed |= accept_clients(server);
     }
 }

@@ -1,5 +1,5 @@
 # The writer runs inside the profiled program, so it is a library of its own.
-add_module(trace_writer writer.c)
+add_module(trace_writer writer.c periods.c)
 target_link_libraries(wt_trace_writer PUBLIC wt_base)
 
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)

@@ -72,7 +72,8 @@ struct log_header {
 
     uint32_t discarded_chunks;   /* of chunk_count, those that the launcher has made into holes for --keep */
     _Atomic uint32_t was_paused; /* by anyone, at any time; so some of its work may not be here */
-    uint8_t reserved[160];
+    _Atomic uint32_t launcher_obeys; /* PAUSE_FILE, as it does while it samples counters */
+    uint8_t reserved[156];
     char host[256];
     char command[3584]; /* its words, separated by spaces */
 };

@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 
 import pytest
-from harness import WAVETAP, execute, wavetap
+from harness import WAVETAP, Trace, execute, wavetap
 from simulated_amd import HIP_WORK, HSA_WORK, machine
 
 UNPRIVILEGED = {"SIMULATED_PROFILER_ERRNO": errno.EPERM}
@@ -94,6 +94,24 @@ def test_kernels_are_not_counted_while_top_has_the_counters(record, tmp_path, pr
         trace = record(HSA_WORK, "kernels", env=gpu, options=["--pmc", "waves"])
     assert "stop it first" in trace.result.stderr and not trace.rows("counter_collection")
     assert trace.calls("kernels") == {"fill": 3, "reverse": 3}
+
+
+def test_a_paused_job_leaves_the_counters_to_others(record, tmp_path):
+    gpu = machine(tmp_path, "gfx90a")
+    settings = [f"{key}={value}" for key, value in gpu.items()]
+    options = ["-d", tmp_path, "-o", "job", "--paused", "--sample-counters", "waves"]
+    script = f"echo; read line; {HSA_WORK} crossed 50"
+    command = ["env", *settings, WAVETAP, "run", *options, "--", "sh", "-c", script]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as job:
+        job.stdout.readline()
+        wavetap("start", job.pid)
+        wavetap("stop", job.pid)
+        assert record(HSA_WORK, "kernels", env=gpu, options=["--pmc", "waves"]).rows("counter_collection")
+        wavetap("start", job.pid)
+        job.communicate()
+    trace = Trace(tmp_path / "job.wavetap")
+    assert totals(trace, "waves")["Agent 1"] >= 50 * (16 + 4) and trace.report()["complete"]
 
 
 def test_tracing_goes_on_without_aqlprofile(record, tmp_path):

@@ -63,4 +63,6 @@ def test_the_program_gets_only_the_traces_writer():
     used = {
         name for source, name in includes() if folder_of(source) == "inject" and folder_of(name) == "trace"
     }
-    assert used <= {"trace/format.h", "trace/records.h", "trace/recorder_settings.h", "trace/writer.h"}
+    assert used <= {
+        f"trace/{name}.h" for name in ("format", "periods", "records", "recorder_settings", "writer")
+    }

@@ -17,7 +17,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, ROOT, WAVETAP, execute, wavetap
+from harness import PROGRAMS, ROOT, WAVETAP, Trace, execute, wavetap
 
 WORK = PROGRAMS / "sampled_work"
 PROMTOOL = shutil.which("promtool", path=f"{ROOT / '.deps/bin'}:{os.environ['PATH']}")
@@ -74,6 +74,58 @@ def test_every_turn_counts_the_program(record):
     faults = samples_of(trace, "page_faults")
     assert sum(value for _, _, value in faults) > 1000
     assert sum(value for start, _, value in samples_of(trace, "task_clock") if start > faults[0][0]) > 1e7
+
+
+def stretches_of(samples):
+    """The start, end and total of each run of samples that join up."""
+    stretches = []
+    for start, end, value in samples:
+        before = stretches.pop() if stretches and stretches[-1][1] == start else (start, start, 0)
+        stretches.append((before[0], end, before[2] + value))
+    return stretches
+
+
+def test_samples_keep_to_the_collection_periods(record):
+    """The sampler rests in the second wait, which is long, and not in the others."""
+    script = "echo $WAVETAP_PERIODS; timeout 1.9 sh -c 'while :; do :; done'; true"
+    periods = ["-P", "100:100:2", "1200:100:1", "--collection-period-unit", "msec"]
+    trace = record("sh", "-c", script, options=["--sample-counters", "task_clock", *periods])
+    origin = int(trace.result.stdout.split()[0])
+    samples = samples_of(trace, "task_clock")
+    periods = [(origin + delay * 10**6, origin + (delay + 100) * 10**6) for delay in (100, 300, 1600)]
+    inside = [[row for row in samples if row[0] < end and row[1] > start] for start, end in periods]
+    assert set().union(*inside) == set(samples)
+    for (start, end), rows in zip(periods, inside, strict=True):
+        ((first, last, busy_ns),) = stretches_of(rows)
+        assert first <= start and end <= last and busy_ns > 5e6
+    assert trace.report()["complete"]
+
+
+def test_samples_follow_start_and_stop(tmp_path):
+    command = [WAVETAP, "run", "-d", tmp_path, "-o", "job", "--paused", "--sample-counters", "--"]
+    script = f"echo; while read line; do {WORK}; echo; done"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*command, "sh", "-c", script], text=True, **pipes) as job:
+        job.stdout.readline()
+        for verb in ("start", "stop", "start", "stop"):
+            wavetap(verb, job.pid)
+            print(file=job.stdin, flush=True)
+            job.stdout.readline()
+        job.communicate()
+    trace = Trace(tmp_path / "job.wavetap")
+    faults = [total for _, _, total in stretches_of(samples_of(trace, "page_faults"))]
+    assert len(faults) == 2 and all(20000 <= total < 23000 for total in faults)
+    assert trace.report()["complete"] and trace.calls("ranges") == {"work": 2}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [("--paused", "the job did nothing between"), ("-P 99:1:1", "nothing that was being traced began")],
+)
+def test_a_job_that_is_never_recorded_has_no_samples(record, options, cause):
+    trace = record(WORK, options=[*options.split(), "--sample-counters"])
+    assert f"Note:    {cause}" in trace.result.stderr
+    assert not trace.rows("counter_samples")
 
 
 @pytest.mark.parametrize(

@@ -80,14 +80,22 @@ int job_allow_control(const char *folder, bool paused, struct error *error)
     return 0;
 }
 
+bool job_is_paused(const char *folder)
+{
+    char *path = must_format("%s/" PAUSE_FILE, folder);
+    const bool paused = access(path, F_OK) == 0;
+    free(path);
+    return paused;
+}
+
 static int check_obeys(const char *path, void *paused, struct error *error)
 {
     struct log_file *file = log_file_open(path, NULL, error);
     if (!file)
         return 0;
     const struct log_header *header = &file->header;
-    const bool lags = header->role == LOG_OF_PROGRAM && file->in_use && header->ending == LOG_UNENDED &&
-                      header->paused != *(const bool *)paused;
+    const bool lags = (header->role == LOG_OF_PROGRAM || header->launcher_obeys) && file->in_use &&
+                      header->ending == LOG_UNENDED && header->paused != *(const bool *)paused;
     error_format(error, "process %u has not obeyed yet: it may be suspended", header->pid);
     log_file_close(file);
     return lags ? -1 : 0;

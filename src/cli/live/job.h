@@ -12,6 +12,9 @@ char *job_find(const char *name, struct error *error);
 /* For the launcher: closes the folder to other users, and marks the job as one that can be controlled. */
 int job_allow_control(const char *folder, bool paused, struct error *error);
 
+/* What its owner has asked for, whether or not it has obeyed yet. */
+bool job_is_paused(const char *folder);
+
 /* Returns when every process has obeyed, or names one that has not. */
 int job_set_paused(const char *folder, bool paused, struct error *error);
 

@@ -70,8 +70,8 @@ int periods_check(struct run *run, struct error *error)
     const bool selects = run->recorded & RECORDED_ONLY_WHEN_RESUMED, counts = counts_resumes == TOGGLE_ON;
     if (unit_word && !triples.count && status == 0)
         remark("--collection-period-unit has no effect without --collection-period");
-    if ((triples.count || selects) && option_is_on("sample-counters"))
-        remark("counters are sampled for the whole run, even outside the chosen periods or regions");
+    if (selects && option_is_on("sample-counters"))
+        remark("counters are sampled outside the selected regions too");
     if (counts && !selects)
         remark("--selected-regions-ref-count has no effect without --selected-regions");
     if ((counts && selects) || getenv(SETTING_COUNT_RESUMES))
@@ -85,6 +85,7 @@ void periods_begin(struct run *run)
         return;
     char *setting = must_format("%" PRIu64 "%s", clock_now(), schedule);
     environment_set(&run->environment, SETTING_PERIODS, setting);
+    periods_parse(&run->periods, setting);
     free(setting);
     if (triples.count)
         run_note(run, "only what began in the collection periods was recorded");

@@ -109,6 +109,8 @@ static void explain_emptiness(struct run *run, const struct trace *trace)
         run_note(run, "%sthe job did nothing between a 'wavetap start' and a 'stop'", outcome);
     else if (run->recorded & RECORDED_ONLY_WHEN_RESUMED)
         run_note(run, "%s--selected-regions was given, and nothing ran after a roctxProfilerResume", outcome);
+    else if (run->periods.all.count)
+        run_note(run, "%snothing that was being traced began in a collection period", outcome);
     else
         run_note(run, "%sthe program did none of the things that were being traced", outcome);
 }

@@ -4,6 +4,7 @@
 #include "cli/environment.h"
 #include "cli/options.h"
 #include "cli/run/roll.h"
+#include "trace/periods.h"
 #include "trace/writer.h"
 
 struct run {
@@ -11,6 +12,7 @@ struct run {
     bool as_rocprofv3; /* has rocprofv3's defaults, and goes on where that would */
     char *program_path;
     unsigned recorded; /* a mask of `enum recorded` */
+    struct periods periods;
     char *trace_path;
     struct roll roll;
     struct environment environment;

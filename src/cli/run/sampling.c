@@ -7,6 +7,7 @@
 #include "base/must.h"
 #include "base/thread.h"
 #include "cli/counter_names.h"
+#include "cli/live/job.h"
 #include "cli/run/counting.h"
 #include "sampler/client.h"
 #include "trace/recorder_settings.h"
@@ -18,11 +19,18 @@
 
 enum { SHORTEST_INTERVAL_US = 2, LONGEST_INTERVAL_US = 1000000, NOT_GIVEN = LONGEST_INTERVAL_US + 1 };
 
+/* A device takes a while to start, so it is started this long before a collection period. */
+#define LEAD_TIME NS_PER_SECOND
+enum { LOOK_PERIOD_MS = 50 };
+#define PATIENCE (10 * NS_PER_SECOND)
+
 /* One device's samples on their way into the log. */
 struct feed {
     struct sampler_client client;
     struct map series_by_members; /* the key has a bit for each of the request's counters */
     struct error last_loss;
+    bool is_open;     /* more may come */
+    bool owes_answer; /* to a command */
 };
 
 static word_list words;
@@ -35,6 +43,10 @@ static uint64_t last_series;
 static pthread_t reader;
 static bool is_reading;
 static atomic_bool is_finishing;
+
+static const struct periods *periods;
+static bool owner_has_paused; /* once the samplers have obeyed */
+static bool samplers_are_paused;
 
 const struct option_spec *sampling_options(void)
 {
@@ -130,6 +142,9 @@ static uint64_t define_series(const struct sampler_client *client, uint32_t memb
 static void record_row(const struct sampled_row *row, void *data)
 {
     struct feed *feed = data;
+    const struct period_phase phase = periods_phase(periods, row->start);
+    if (owner_has_paused || (!phase.records && phase.left >= row->end - row->start))
+        return;
     for (uint32_t i = 0; i < feed->client.request.count;) {
         struct sample_record sample = {row->start, row->end - row->start};
         uint32_t members = 0;
@@ -147,8 +162,7 @@ static void record_row(const struct sampled_row *row, void *data)
     }
 }
 
-/* Gives whether more may come. */
-static bool feed_read(struct feed *feed)
+static void feed_read(struct feed *feed)
 {
     struct error error;
     const enum sampler_news news = sampler_client_read(&feed->client, record_row, feed, &error);
@@ -158,31 +172,70 @@ static bool feed_read(struct feed *feed)
     } else if (news == SAMPLER_FAILED || (news == SAMPLER_ENDED && !is_finishing)) {
         note(feed, 1, "lacks its last counter samples", error.text);
     }
-    return news > SAMPLER_ENDED;
+    feed->is_open = news > SAMPLER_ENDED;
+    feed->owes_answer &= feed->is_open && news != SAMPLER_OBEYED;
 }
 
-static void *read_feeds(void *unused)
+static void set_samplers_paused(bool paused)
 {
-    enum { PATIENCE_MS = 10000 };
+    if (paused == samplers_are_paused)
+        return;
+    samplers_are_paused = paused;
+    array_for_each(feed, &feeds) {
+        feed->owes_answer = feed->is_open;
+        if (feed->is_open)
+            sampler_client_command(&feed->client, paused ? SAMPLER_PAUSE : SAMPLER_RESUME);
+    }
+    array_for_each(feed, &feeds)
+        while (feed->owes_answer)
+            feed_read(feed);
+}
+
+/* While nothing is to be recorded, the samplers rest, and other tools can have the devices' counters. */
+static void follow_pauses(struct run *run)
+{
+    const bool paused = run->recorded & RECORDED_AS_OWNER_SAYS && job_is_paused(run->trace_path);
+    const struct period_phase phase = periods_phase(periods, clock_now());
+    set_samplers_paused(paused || (!phase.records && phase.left > LEAD_TIME));
+    run->log.header->paused = owner_has_paused = paused;
+}
+
+/* Reads a frame from each feed that has one, or soon gets one. Gives whether any did. */
+static bool read_ready_feeds(void)
+{
     struct pollfd watches[MAX_AGENTS];
-    size_t open_count = 0;
-    for (size_t i = 0; i < feeds.count; i++) {
-        watches[i] = (struct pollfd){feeds.items[i].client.socket, POLLIN};
-        open_count += watches[i].fd >= 0;
-    }
-    while (open_count) {
+    for (size_t i = 0; i < feeds.count; i++)
+        watches[i] = (struct pollfd){feeds.items[i].is_open ? feeds.items[i].client.socket : -1, POLLIN};
+    const int ready = poll(watches, feeds.count, LOOK_PERIOD_MS);
+    for (size_t i = 0; i < feeds.count; i++)
+        if (watches[i].revents)
+            feed_read(&feeds.items[i]);
+    return ready > 0;
+}
+
+static bool some_feed_is_open(void)
+{
+    array_for_each(feed, &feeds)
+        if (feed->is_open)
+            return true;
+    return false;
+}
+
+static void *read_feeds(void *argument)
+{
+    struct run *run = argument;
+    for (uint64_t deadline = UINT64_MAX; some_feed_is_open() && clock_now() < deadline;) {
         const bool was_finishing = is_finishing;
-        const bool is_stuck = poll(watches, feeds.count, PATIENCE_MS) == 0 && was_finishing;
-        for (size_t i = 0; i < feeds.count; i++) {
-            if (watches[i].fd >= 0 && is_stuck)
-                note(&feeds.items[i], 1, "lacks its last counter samples",
-                     "the sampler has stopped answering");
-            else if (!watches[i].revents || feed_read(&feeds.items[i]))
-                continue;
-            watches[i].fd = -1;
-            open_count--;
-        }
+        if (!was_finishing)
+            follow_pauses(run);
+        const bool has_heard = read_ready_feeds();
+        if (was_finishing && (has_heard || deadline == UINT64_MAX))
+            deadline = clock_now() + PATIENCE;
     }
+    array_for_each(feed, &feeds)
+        if (feed->is_open)
+            note(feed, 1, "lacks its last counter samples", "the sampler has stopped answering");
+    run->log.header->launcher_obeys = false;
     return NULL;
 }
 
@@ -210,11 +263,22 @@ void sampling_start(struct run *run)
             give_up(feed, &error);
         else if (feed->client.socket >= 0)
             writer_define_agent(&definitions, feed->client.agent->id.handle, feed->client.agent);
+        feed->is_open = feed->client.socket >= 0;
     }
+}
 
-    is_reading = thread_start(&reader, read_feeds, NULL) == 0;
-    if (!is_reading)
+void sampling_collect(struct run *run)
+{
+    if (!feeds.count)
+        return;
+    periods = &run->periods;
+    run->log.header->paused = owner_has_paused = job_is_paused(run->trace_path);
+    run->log.header->launcher_obeys = true;
+    is_reading = thread_start(&reader, read_feeds, run) == 0;
+    if (!is_reading) {
+        run->log.header->launcher_obeys = false;
         run_note(run, "counter samples are missing: no thread could be started to collect them");
+    }
 }
 
 void sampling_stop(void)

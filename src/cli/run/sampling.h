@@ -10,4 +10,7 @@ int sampling_prepare(struct run *run, struct error *error);
 
 /* Returns once the devices are being sampled. One that cannot be gets a note, and the run goes on. */
 void sampling_start(struct run *run);
+
+/* Once the periods have begun: records the samples that lie in them, unless the job's owner has paused it. */
+void sampling_collect(struct run *run);
 void sampling_stop(void);

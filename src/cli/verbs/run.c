@@ -54,6 +54,7 @@ static int record(struct run *run, bool is_chosen)
         return fail(&error);
     sampling_start(run);
     periods_begin(run);
+    sampling_collect(run);
     const int wait_status = counting_run_program(run, &error);
     sampling_stop();
     long_job_end(run);
