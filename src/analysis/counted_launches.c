@@ -1,7 +1,7 @@
 #include "analysis/counted_launches.h"
 
-#include "analysis/sorter.h"
 #include "base/must.h"
+#include "base/sorter.h"
 
 /* A kernel sorts before its counts, which keep the order that they had. */
 struct part {

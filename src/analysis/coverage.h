@@ -1,8 +1,8 @@
 /* The exact length of the union of intervals that come in any order. All zeros is an empty one. */
 #pragma once
 
-#include "analysis/sorter.h"
 #include "base/macros.h"
+#include "base/sorter.h"
 
 #include <stdint.h>
 #include <sys/param.h>

@@ -2,10 +2,10 @@
 
 import pytest
 from exports import FORMATS, beside, entries, export, otf2_print, query, spans
-from harness import BUILD, read_csv, wavetap
+from harness import BUILD, execute, read_csv, wavetap
 from test_rank_analysis import BOOTS, job
 from timelines import Timeline
-from traces import AWKWARD_NAMES, TraceBuilder, repaired, training_step, two_processes
+from traces import ALLOCATE, AWKWARD_NAMES, TraceBuilder, repaired, training_step, two_processes
 
 
 @pytest.mark.parametrize("form", FORMATS[1:])
@@ -94,6 +94,30 @@ def test_otf2_has_a_location_for_each_thread_and_stream(tmp_path):
     ]:
         assert any(f'"{name}"' in line and kind in line and group in line for line in lines)
     assert '"Memory in use" <0>; DOUBLE; 4096' in otf2_print(prefix)
+
+
+def many_streams(count, rounds):
+    made = TraceBuilder().process()
+    for number in range(count * rounds):
+        made.kernel(f"k{number % 7}", 1000 + 10 * number, 1005 + 10 * number, stream=1 + number % count)
+    return made
+
+
+def test_otf2_takes_no_memory_for_each_location(tmp_path):
+    made = many_streams(1000, rounds=2)
+    made.allocation(ALLOCATE, 4096, 1)
+    path = made.write(tmp_path).path
+    execute("prlimit", f"--data={128 << 20}", BUILD / "bin" / "wavetap", "export", path, "-f", "otf2", "csv")
+    prefix = path.with_suffix("")
+    assert spans("otf2", prefix) == spans("csv", prefix)
+    assert '"Memory in use" <0>; DOUBLE; 4096' in otf2_print(prefix)
+
+
+def test_otf2_refuses_too_many_locations(tmp_path):
+    path = many_streams(50_001, rounds=1).write(tmp_path).path
+    result = wavetap("export", path, "-f", "otf2", status=1)
+    assert "50001 rows, and an OTF2 archive may have 50000" in result.stderr
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -5,8 +5,8 @@
  * released. */
 #pragma once
 
-#include "analysis/sorter.h"
 #include "base/intern.h"
+#include "base/sorter.h"
 #include "cli/progress.h"
 #include "trace/reader.h"
 #include "trace/writer.h"

@@ -1,6 +1,7 @@
 #include "formats/otf2/otf2_writer.h"
 
 #include "base/clock.h"
+#include "base/sorter.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -10,6 +11,27 @@
 /* A canvas_name is the number of its string. Every other kind of definition is numbered from 0 with no gap.
  */
 enum { EMPTY_STRING = 0 };
+
+/* libotf2 holds up to 4.25 MiB for each open location. So only the first few are written as their events
+ * come. The events of the rest are sorted, and written at the end, one location at a time. */
+enum { OPEN_LOCATIONS = 16, SEQUENCE_BITS = 40 };
+
+/* Each takes two files, and libotf2's time grows with the square of their number. */
+enum { MOST_LOCATIONS = 50000 };
+
+enum piece_kind { PIECE_OF_TEXT, PIECE_OF_NUMBER, PIECE_ENTERS, PIECE_LEAVES, PIECE_OF_VALUE };
+
+/* An event, or an attribute of the next one. */
+struct piece {
+    uint64_t place;     /* its location, and then its sequence there */
+    uint32_t reference; /* the attribute, the region or the metric */
+    uint32_t kind;
+    uint64_t time;
+    union {
+        uint64_t number;
+        double value;
+    };
+};
 
 struct numbering {
     ARRAY(canvas_name) names;
@@ -22,8 +44,8 @@ struct track {
     OTF2_LocationGroupRef group; /* the process or device that it belongs to */
     OTF2_MetricRef metric;
     canvas_name name, host, unit;
-    OTF2_EvtWriter *events; /* from its first event on */
-    uint64_t event_count;
+    OTF2_LocationRef location; /* from its first event on */
+    uint64_t event_count, piece_count;
     ARRAY(OTF2_RegionRef) open_regions;
 };
 
@@ -35,6 +57,8 @@ struct otf2_writer {
     OTF2_ErrorCode first_error;
     ARRAY(struct track) tracks; /* indexed by canvas_track */
     ARRAY(canvas_track) locations;
+    OTF2_EvtWriter *open[OPEN_LOCATIONS];
+    struct sorter *later; /* the pieces of the other locations */
     struct numbering regions, attributes;
     canvas_name category;
     uint32_t group_count, metric_count;
@@ -101,18 +125,47 @@ static canvas_track add_track(struct canvas *canvas, const struct track_descript
     return number;
 }
 
-/* NULL after a failure, since the library may then have no buffer to write in. */
+/* Does nothing after a failure, since the library may then have no buffer to write in. */
+static void write_piece(struct otf2_writer *writer, OTF2_EvtWriter *events, const struct piece *piece)
+{
+    if (writer->first_error)
+        return;
+    if (piece->kind == PIECE_OF_NUMBER)
+        OTF2_AttributeList_AddUint64(writer->attribute_list, piece->reference, piece->number);
+    else if (piece->kind == PIECE_OF_TEXT)
+        OTF2_AttributeList_AddStringRef(writer->attribute_list, piece->reference, piece->number);
+    else if (piece->kind == PIECE_ENTERS)
+        OTF2_EvtWriter_Enter(events, writer->attribute_list, piece->time, piece->reference);
+    else if (piece->kind == PIECE_LEAVES)
+        OTF2_EvtWriter_Leave(events, NULL, piece->time, piece->reference);
+    else
+        OTF2_EvtWriter_Metric(events, NULL, piece->time, piece->reference, 1, &(OTF2_Type){OTF2_TYPE_DOUBLE},
+                              &(OTF2_MetricValue){.floating_point = piece->value});
+}
+
+static void put_piece(struct otf2_writer *writer, struct track *track, struct piece piece)
+{
+    piece.place = track->location << SEQUENCE_BITS | track->piece_count++;
+    if (track->location < OPEN_LOCATIONS)
+        write_piece(writer, writer->open[track->location], &piece);
+    else if (!writer->first_error)
+        sorter_add(writer->later, &piece);
+}
+
 static struct track *start_event(struct otf2_writer *writer, canvas_track number, uint64_t time)
 {
     struct track *track = &writer->tracks.items[number];
-    if (unlikely(!track->events && !writer->first_error)) {
-        track->events = OTF2_Archive_GetEvtWriter(writer->archive, writer->locations.count);
+    if (unlikely(!track->event_count++)) {
+        track->location = writer->locations.count;
         *must(array_push(&writer->locations)) = number;
+        if (track->location == MOST_LOCATIONS)
+            writer->first_error = OTF2_ERROR_INDEX_OUT_OF_BOUNDS;
+        if (track->location < OPEN_LOCATIONS && !writer->first_error)
+            writer->open[track->location] = OTF2_Archive_GetEvtWriter(writer->archive, track->location);
     }
-    track->event_count++;
     writer->first_time = MIN(writer->first_time, time);
     writer->last_time = MAX(writer->last_time, time);
-    return writer->first_error ? NULL : track;
+    return track;
 }
 
 static uint32_t numbering_reach(struct numbering *numbering, canvas_name name)
@@ -130,29 +183,30 @@ static void numbering_free(struct numbering *numbering)
     map_free(&numbering->number_by_name);
 }
 
+static void put_attribute(struct otf2_writer *writer, struct track *track, enum piece_kind kind,
+                          canvas_name name, uint64_t number)
+{
+    const OTF2_AttributeRef attribute = numbering_reach(&writer->attributes, name);
+    put_piece(writer, track, (struct piece){.reference = attribute, kind, .number = number});
+}
+
 static void begin_slice(struct canvas *canvas, const struct canvas_event *event)
 {
     struct otf2_writer *writer = writer_of(canvas);
     struct track *track = start_event(writer, event->track, event->time);
-    if (!track)
-        return;
-    OTF2_AttributeList *list = writer->attribute_list;
-    OTF2_AttributeList_AddStringRef(list, numbering_reach(&writer->attributes, writer->category),
-                                    event->category);
+    put_attribute(writer, track, PIECE_OF_TEXT, writer->category, event->category);
     for (size_t i = 0; i < event->argument_count; i++)
-        OTF2_AttributeList_AddUint64(list, numbering_reach(&writer->attributes, event->arguments[i].name),
-                                     event->arguments[i].number);
+        put_attribute(writer, track, PIECE_OF_NUMBER, event->arguments[i].name, event->arguments[i].number);
     const OTF2_RegionRef region = numbering_reach(&writer->regions, event->name);
     *must(array_push(&track->open_regions)) = region;
-    OTF2_EvtWriter_Enter(track->events, list, event->time, region);
+    put_piece(writer, track, (struct piece){.reference = region, PIECE_ENTERS, event->time});
 }
 
 static void end_slice(struct canvas *canvas, canvas_track number, uint64_t time)
 {
     struct track *track = start_event(writer_of(canvas), number, time);
-    if (track)
-        OTF2_EvtWriter_Leave(track->events, NULL, time,
-                             track->open_regions.items[--track->open_regions.count]);
+    const OTF2_RegionRef region = track->open_regions.items[--track->open_regions.count];
+    put_piece(writer_of(canvas), track, (struct piece){.reference = region, PIECE_LEAVES, time});
 }
 
 /* A region of no length. As rocprofv3 leaves marks out of its categories, they get one of their own. */
@@ -166,10 +220,9 @@ static void put_instant(struct canvas *canvas, const struct canvas_event *event)
 
 static void put_value(struct canvas *canvas, canvas_track counter, uint64_t time, double value)
 {
-    const struct track *track = start_event(writer_of(canvas), counter, time);
-    if (track)
-        OTF2_EvtWriter_Metric(track->events, NULL, time, track->metric, 1, &(OTF2_Type){OTF2_TYPE_DOUBLE},
-                              &(OTF2_MetricValue){.floating_point = value});
+    struct track *track = start_event(writer_of(canvas), counter, time);
+    put_piece(writer_of(canvas), track,
+              (struct piece){.reference = track->metric, PIECE_OF_VALUE, time, .value = value});
 }
 
 struct canvas *otf2_create(const char *path, const char *description, struct error *error)
@@ -181,6 +234,7 @@ struct canvas *otf2_create(const char *path, const char *description, struct err
     *writer = (struct otf2_writer){.canvas = {add_track, begin_slice, end_slice, put_instant, put_value},
                                    .path = must(strdup(path)),
                                    .attribute_list = must(OTF2_AttributeList_New()),
+                                   .later = sorter_create(sizeof(struct piece), SORTER_BATCH_BYTES),
                                    .first_time = UINT64_MAX};
     must(array_push(&writer->tracks))->kind = TRACK_OF_SLICES;
     writer->category = canvas_intern(&writer->canvas, "category");
@@ -274,11 +328,26 @@ static void define_locations(struct otf2_writer *writer, OTF2_GlobalDefWriter *o
     }
 }
 
+static void finish_locations(struct otf2_writer *writer)
+{
+    const struct piece *piece = sorter_next(writer->later);
+    for (size_t location = 0; location < writer->locations.count && !writer->first_error; location++) {
+        OTF2_EvtWriter *events = location < OPEN_LOCATIONS
+                                     ? writer->open[location]
+                                     : OTF2_Archive_GetEvtWriter(writer->archive, location);
+        for (; piece && piece->place >> SEQUENCE_BITS == location; piece = sorter_next(writer->later))
+            write_piece(writer, events, piece);
+        if (!writer->first_error)
+            OTF2_Archive_CloseEvtWriter(writer->archive, events);
+    }
+}
+
 static void finish_archive(struct otf2_writer *writer)
 {
     OTF2_Archive *archive = writer->archive;
-    array_for_each(number, &writer->locations)
-        OTF2_Archive_CloseEvtWriter(archive, writer->tracks.items[*number].events);
+    finish_locations(writer);
+    if (writer->first_error)
+        return;
     OTF2_Archive_CloseEvtFiles(archive);
     /* Readers expect each location to have a file of definitions, even an empty one. */
     OTF2_Archive_OpenDefFiles(archive);
@@ -298,6 +367,17 @@ static void finish_archive(struct otf2_writer *writer)
     define_locations(writer, out);
 }
 
+static int explain_failure(const struct otf2_writer *writer, struct error *error)
+{
+    if (writer->locations.count > MOST_LOCATIONS)
+        return error_set(error,
+                         "the timeline has %zu rows, and an OTF2 archive may have %d: export a part with "
+                         "--from and --to, or use pftrace",
+                         writer->locations.count, MOST_LOCATIONS);
+    return error_set(error, "cannot write %s.otf2: %s", writer->path,
+                     OTF2_Error_GetDescription(writer->first_error));
+}
+
 int otf2_close(struct canvas *canvas, struct error *error)
 {
     struct otf2_writer *writer = writer_of(canvas);
@@ -307,14 +387,13 @@ int otf2_close(struct canvas *canvas, struct error *error)
     if (!writer->first_error)
         OTF2_Archive_Close(writer->archive);
     OTF2_Error_RegisterCallback(NULL, NULL);
-    const int status = writer->first_error ? error_set(error, "cannot write %s.otf2: %s", writer->path,
-                                                       OTF2_Error_GetDescription(writer->first_error))
-                                           : 0;
+    const int status = writer->first_error ? explain_failure(writer, error) : 0;
     OTF2_AttributeList_Delete(writer->attribute_list);
     array_for_each(track, &writer->tracks)
         array_free(&track->open_regions);
     array_free(&writer->tracks);
     array_free(&writer->locations);
+    sorter_free(writer->later);
     numbering_free(&writer->regions);
     numbering_free(&writer->attributes);
     intern_free(&canvas->names);

@@ -1,7 +1,7 @@
 #include "analysis/coverage.h"
 #include "analysis/demangle.h"
-#include "analysis/sorter.h"
 #include "base/macros.h"
+#include "base/sorter.h"
 #include "unit.h"
 
 #include <stdlib.h>

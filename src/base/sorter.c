@@ -1,4 +1,4 @@
-#include "analysis/sorter.h"
+#include "base/sorter.h"
 
 #include "base/must.h"
 
