@@ -44,8 +44,8 @@ void sorter_clear(struct sorter *sorter)
         munmap(sorter->mapping, sorter->file_size);
     if (sorter->descriptor >= 0)
         close(sorter->descriptor);
-    *sorter = (struct sorter){sorter->words,    sorter->batch_limit, sorter->batch,   .vacant = sorter->batch,
-                              sorter->room_end, sorter->scratch,     .descriptor = -1};
+    *sorter = (struct sorter){sorter->words,           sorter->batch_limit, sorter->batch,
+                              .vacant = sorter->batch, sorter->room_end,    .descriptor = -1};
 }
 
 void sorter_free(struct sorter *sorter)
@@ -54,7 +54,6 @@ void sorter_free(struct sorter *sorter)
         return;
     sorter_clear(sorter);
     free(sorter->batch);
-    free(sorter->scratch);
     free(sorter);
 }
 
@@ -111,20 +110,24 @@ static ALWAYS_INLINE void sort_records(uint64_t *sorted, const uint64_t *end, si
     }
 }
 
-/* The commonest sizes get code of their own, which is twice as fast. */
-static void batch_sort(struct sorter *sorter)
-{
-    if (sorter->words == 2)
-        sort_records(sorter->batch, sorter->vacant, 2, sorter->scratch);
-    else if (sorter->words == 4)
-        sort_records(sorter->batch, sorter->vacant, 4, sorter->scratch);
-    else
-        sort_records(sorter->batch, sorter->vacant, sorter->words, sorter->scratch);
-}
-
 static size_t batch_count(const struct sorter *sorter)
 {
     return (size_t)(sorter->vacant - sorter->batch) / sorter->words;
+}
+
+/* The commonest sizes get code of their own, with no loop over the words. */
+static void batch_sort(struct sorter *sorter)
+{
+    if (batch_count(sorter) < 2)
+        return;
+    uint64_t *scratch = must(malloc(batch_count(sorter) * sorter->words * sizeof *scratch));
+    if (sorter->words == 2)
+        sort_records(sorter->batch, sorter->vacant, 2, scratch);
+    else if (sorter->words == 4)
+        sort_records(sorter->batch, sorter->vacant, 4, scratch);
+    else
+        sort_records(sorter->batch, sorter->vacant, sorter->words, scratch);
+    free(scratch);
 }
 
 /* Whole words are stored and loaded whatever the width, so a run ends with a word to spare. */
@@ -168,17 +171,17 @@ static ALWAYS_INLINE const uint8_t *column_unpack(const uint8_t *at, uint64_t *c
     return at;
 }
 
-/* Into the scratch. Gives the size. */
-static size_t batch_pack(const struct sorter *sorter)
+static uint8_t *batch_pack(const struct sorter *sorter, size_t *size)
 {
     const size_t words = sorter->words, count = batch_count(sorter);
-    uint8_t *const bytes = sorter->scratch, *at = bytes;
+    uint8_t *const bytes = must(malloc(packed_size_at_most(count, words))), *at = bytes;
     for (size_t first = 0; first < count; first += BLOCK_RECORDS)
         for (size_t word = 0; word < words; word++)
             at = column_pack(at, sorter->batch + first * words + word, MIN(count - first, BLOCK_RECORDS),
                              words);
     memset(at, 0, sizeof(uint64_t));
-    return (size_t)(at - bytes) + sizeof(uint64_t);
+    *size = (size_t)(at - bytes) + sizeof(uint64_t);
+    return bytes;
 }
 
 static bool file_append(struct sorter *sorter, const uint8_t *bytes, size_t size)
@@ -197,11 +200,14 @@ static bool file_append(struct sorter *sorter, const uint8_t *bytes, size_t size
 static void batch_retire(struct sorter *sorter)
 {
     batch_sort(sorter);
-    const size_t size = batch_pack(sorter);
+    size_t size;
+    uint8_t *bytes = batch_pack(sorter, &size);
     struct sorter_run *run = must(array_push(&sorter->runs));
     *run = (struct sorter_run){.offset = sorter->file_size, batch_count(sorter)};
-    if (!file_append(sorter, sorter->scratch, size))
-        run->memory = memcpy(must(malloc(size)), sorter->scratch, size);
+    if (file_append(sorter, bytes, size))
+        free(bytes);
+    else
+        run->memory = must(realloc(bytes, size));
     sorter->vacant = sorter->batch;
 }
 
@@ -212,8 +218,6 @@ static void batch_grow(struct sorter *sorter)
     sorter->batch = must(realloc(sorter->batch, capacity * words * sizeof(uint64_t)));
     sorter->vacant = sorter->batch + count * words;
     sorter->room_end = sorter->batch + capacity * words;
-    free(sorter->scratch);
-    sorter->scratch = must(malloc(packed_size_at_most(capacity, words)));
 }
 
 void sorter_push_slow(struct sorter *sorter)
@@ -271,8 +275,7 @@ static void finish_sorting(struct sorter *sorter)
     }
     batch_retire(sorter);
     free(sorter->batch);
-    free(sorter->scratch);
-    sorter->scratch = sorter->batch = sorter->vacant = sorter->room_end = NULL;
+    sorter->batch = sorter->vacant = sorter->room_end = NULL;
     if (sorter->file_size) {
         void *mapping = mmap(NULL, sorter->file_size, PROT_READ, MAP_SHARED, sorter->descriptor, 0);
         sorter->mapping = must(mapping == MAP_FAILED ? NULL : mapping);

@@ -16,7 +16,6 @@ enum { SORTER_BATCH_BYTES = 8 << 20 };
 struct sorter {
     size_t words, batch_limit;           /* the limit is in records */
     uint64_t *batch, *vacant, *room_end; /* filled up to `vacant` */
-    void *scratch;                       /* for sorting the batch, and then for packing it */
 
     bool is_sorted, is_reading;
     uint64_t *ready, *ready_end; /* the records that are known to come next */
