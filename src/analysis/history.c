@@ -12,7 +12,6 @@ static void forget_process(struct history *history)
     free(history->scopes);
     map_free(&history->submitters);
     intern_free(&history->launch_keys);
-    free(history->series_of_symbol);
 }
 
 static struct sorter *empty_sorter(struct sorter *used, size_t record_size)
@@ -25,14 +24,12 @@ static struct sorter *empty_sorter(struct sorter *used, size_t record_size)
 void history_start(struct history *history, const struct trace_process *process)
 {
     forget_process(history);
-    *history = (struct history){
-        .process = process,
-        .work = empty_sorter(history->work, sizeof(struct work_item)),
-        .calls = empty_sorter(history->calls, sizeof(struct host_item)),
-        .ranges = empty_sorter(history->ranges, sizeof(struct host_item)),
-        .scopes = must(calloc(process->scopes.all.count, sizeof *history->scopes)),
-        .work_span.start = UINT64_MAX,
-        .series_of_symbol = must(calloc(process->symbols.all.count, sizeof *history->series_of_symbol))};
+    *history = (struct history){.process = process,
+                                .work = empty_sorter(history->work, sizeof(struct work_item)),
+                                .calls = empty_sorter(history->calls, sizeof(struct host_item)),
+                                .ranges = empty_sorter(history->ranges, sizeof(struct host_item)),
+                                .scopes = must(calloc(process->scopes.all.count, sizeof *history->scopes)),
+                                .work_span.start = UINT64_MAX};
 }
 
 void history_free(struct history *history)
@@ -43,40 +40,39 @@ void history_free(struct history *history)
     sorter_free(history->ranges);
 }
 
-static bool has_geometry(const struct kernel_record *kernel, const struct geometry *geometry)
+static bool series_holds(const struct launch_series *series, const struct kernel_record *kernel)
 {
-    return kernel->grid_x == geometry->grid[0] && kernel->grid_y == geometry->grid[1] &&
+    const struct geometry *geometry = &series->key.geometry;
+    return kernel->symbol == series->symbol_id && kernel->agent == series->agent_id &&
+           kernel->grid_x == geometry->grid[0] && kernel->grid_y == geometry->grid[1] &&
            kernel->grid_z == geometry->grid[2] && kernel->workgroup_x == geometry->workgroup[0] &&
            kernel->workgroup_y == geometry->workgroup[1] && kernel->workgroup_z == geometry->workgroup[2];
 }
 
-static size_t series_reach_slow(struct history *history, size_t symbol, size_t agent,
-                                const struct kernel_record *kernel)
+static size_t series_reach_slow(struct history *history, const struct kernel_record *kernel)
 {
-    struct launch_key key = {symbol,
-                             agent,
+    struct launch_key key = {trace_symbol(history->process, kernel->symbol)->index,
+                             trace_agent(history->process, kernel->agent)->index,
                              {{kernel->grid_x, kernel->grid_y, kernel->grid_z},
                               {kernel->workgroup_x, kernel->workgroup_y, kernel->workgroup_z}}};
     if (history->series.count >= MOST_SHAPES && intern_find(&history->launch_keys, &key, sizeof key) < 0)
         key.geometry = (struct geometry){0};
     const size_t index = must_intern(&history->launch_keys, &key, sizeof key);
     if (index == history->series.count)
-        *must(array_push(&history->series)) =
-            (struct launch_series){key, kernel->lds_bytes, history->kernels};
-    history->series_of_symbol[symbol] = index + 1;
+        *must(array_push(&history->series)) = (struct launch_series){
+            key, kernel->symbol, kernel->agent, .first = history->kernels, .lds_bytes = kernel->lds_bytes};
     return index;
 }
 
-/* Most kernels are launched as they were the time before. */
+/* Symbols are mostly numbered in a row, so those of one grid never share a place in the cache. */
 static size_t series_reach(struct history *history, const struct kernel_record *kernel)
 {
-    const size_t symbol = map_get(&history->process->symbols.index_by_id, kernel->symbol),
-                 agent = look_up(&history->agent, &history->process->agents.index_by_id, kernel->agent),
-                 latest = history->series_of_symbol[symbol];
-    if (latest && history->series.items[latest - 1].key.agent == agent &&
-        has_geometry(kernel, &history->series.items[latest - 1].key.geometry))
-        return latest - 1;
-    return series_reach_slow(history, symbol, agent, kernel);
+    const uint64_t place =
+        kernel->symbol + ((kernel->grid_x + kernel->agent) * UINT64_C(0x9e3779b97f4a7c15) >> 48);
+    uint32_t *recent = &history->recent_series[place % COUNT_OF(history->recent_series)];
+    if (unlikely(!*recent || !series_holds(&history->series.items[*recent - 1], kernel)))
+        *recent = (uint32_t)series_reach_slow(history, kernel) + 1;
+    return *recent - 1;
 }
 
 static ALWAYS_INLINE void add_work(struct history *history, struct work_item work, uint64_t scope_id,

@@ -58,9 +58,10 @@ struct launch_key {
 /* The launches that have one key. */
 struct launch_series {
     struct launch_key key;
-    uint64_t lds_bytes;   /* of the first */
-    uint64_t first, last; /* their places among all the kernels, from 1, in the order of the log */
+    uint64_t symbol_id, agent_id; /* as its records name them */
+    uint64_t last, first;         /* their places among all the kernels, from 1, in the order of the log */
     struct statistics time;
+    uint64_t lds_bytes; /* of the first */
 };
 
 /* What happened directly in one scope. */
@@ -78,9 +79,9 @@ struct history {
     uint64_t kernels, last_kernel_start;
 
     struct intern launch_keys;
-    size_t *series_of_symbol; /* the latest, plus 1 */
+    uint32_t recent_series[4096]; /* a cache: each is an index plus 1 */
     uint64_t last_submitter;
-    struct last_lookup scope, function, agent;
+    struct last_lookup scope, function;
 };
 
 /* Empties it for the process's records. */

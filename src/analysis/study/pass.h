@@ -17,10 +17,10 @@ struct function_note {
 
 struct series_note {
     struct shape *shape; /* NULL if its kernel had not run when the summary was made */
-    struct kernel_study *kernel;
     bool starts_step;
     size_t path; /* of its latest launches, whose time there is not yet in the study */
     uint64_t path_ns;
+    struct spent judged;
 };
 
 struct pass {
@@ -43,6 +43,7 @@ bool steps_have_name(const struct study *study, const char *name);
 /* Adds the process's steps, and sets the judged time. */
 void steps_lay_out(struct pass *pass);
 
+/* Leaves the notes on the series in another order. */
 void pass_sweep(const struct pass *pass);
 
 /* Gives each step its span, once the sweep has found where its work ended. */

@@ -45,13 +45,15 @@ static struct shape *shape_reach(struct study *study, size_t kernel, const struc
     return &study->shapes.items[index];
 }
 
-/* Each symbol's row in the summary, or -1. */
+/* The row in the summary, or -1, of each symbol that was launched. */
 static ssize_t *find_kernels(const struct study *study, const struct history *history)
 {
     ssize_t *kernels = must(calloc(history->process->symbols.all.count, sizeof *kernels));
-    array_for_each(symbol, &history->process->symbols.all) {
-        char *name = history->series_of_symbol[symbol->index] ? kernel_shown_name(symbol) : NULL;
-        kernels[symbol->index] = name ? intern_find(&study->kernel_names, name, strlen(name)) : -1;
+    array_for_each(series, &history->series) {
+        if (kernels[series->key.symbol])
+            continue;
+        char *name = kernel_shown_name(&history->process->symbols.all.items[series->key.symbol]);
+        kernels[series->key.symbol] = intern_find(&study->kernel_names, name, strlen(name));
         free(name);
     }
     return kernels;
@@ -71,7 +73,7 @@ static struct series_note *note_series(struct study *study, const struct history
         if (kernel < 0)
             continue;
         notes[i] = (struct series_note){shape_reach(study, (size_t)kernel, history->process, series),
-                                        &study->kernels[kernel], kernel == anchor};
+                                        kernel == anchor};
         statistics_merge(&notes[i].shape->time, &series->time);
     }
     free(kernels);

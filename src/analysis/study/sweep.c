@@ -29,12 +29,17 @@ struct sweep {
 /* What the sweep does as a call or a range begins. Passed as a constant, so that it is inlined. */
 typedef void begin_function(struct sweep *sweep, const struct host_item *item);
 
+static void spent_merge(struct spent *into, struct spent from)
+{
+    into->count += from.count;
+    into->ns += from.ns;
+    if (from.longest.end - from.longest.start > into->longest.end - into->longest.start)
+        into->longest = from.longest;
+}
+
 static void spend(struct spent *spent, uint64_t ns, struct interval when)
 {
-    spent->count++;
-    spent->ns += ns;
-    if (when.end - when.start > spent->longest.end - spent->longest.start)
-        spent->longest = when;
+    spent_merge(spent, (struct spent){1, ns, when});
 }
 
 static bool is_judged(const struct sweep *sweep, uint64_t time)
@@ -226,9 +231,7 @@ static void sweep_kernel(struct sweep *sweep, const struct work_item *kernel)
     uint64_t own_ns;
     if (!sweep_over(sweep, kernel, &own_ns))
         return;
-    spend(&series->shape->judged, own_ns, work_item_span(kernel));
-    spend(&series->kernel->judged, own_ns, work_item_span(kernel));
-    study->launches++;
+    spend(&series->judged, own_ns, work_item_span(kernel));
     study->launches_in_graphs += (kernel->flags & WORK_IN_GRAPH) != 0;
 }
 
@@ -244,6 +247,28 @@ static void sweep_copy(struct sweep *sweep, const struct work_item *copy)
     transfers->downloads += (copy->flags & WORK_TO_HOST) != 0;
     transfers->bytes += copy->subject;
     transfers->ns += copy->duration;
+}
+
+static int compare_longest(const void *left, const void *right)
+{
+    const struct series_note *a = left, *b = right;
+    return COMPARE(a->judged.longest.start, b->judged.longest.start);
+}
+
+/* In order, so that of two launches that are equally long the earlier is the example. */
+static void charge_kernels(const struct pass *pass)
+{
+    struct study *study = pass->study;
+    qsort(pass->series, pass->history->series.count, sizeof *pass->series, compare_longest);
+    for (size_t i = 0; i < pass->history->series.count; i++) {
+        struct series_note *series = &pass->series[i];
+        if (!series->shape)
+            continue;
+        series_settle(study, series);
+        spent_merge(&series->shape->judged, series->judged);
+        spent_merge(&study->kernels[series->shape->kernel].judged, series->judged);
+        study->launches += series->judged.count;
+    }
 }
 
 static void idle_time_merge(struct idle_time *into, struct idle_time from)
@@ -279,8 +304,7 @@ void pass_sweep(const struct pass *pass)
         idle_time_merge(&study->activities.items[pass->functions[i].activity].idle, sweep->calls.idle[i]);
     for (size_t i = 0; i < scopes; i++)
         idle_time_merge(&study->paths.items[pass->scopes[i].path].own_idle, sweep->ranges.idle[i]);
-    for (size_t i = 0; i < history->series.count; i++)
-        series_settle(study, &pass->series[i]);
+    charge_kernels(pass);
     host_line_free(&sweep->calls);
     host_line_free(&sweep->ranges);
     free(sweep);
