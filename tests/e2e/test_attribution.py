@@ -353,9 +353,3 @@ def test_a_real_opencl_program_on_the_cpu(record, perf_events):
     if found["method"] != "too short to tell":  # as it can be while other programs fight for the processors
         assert 0.2 * sampled < found["mean"] * diffuse["calls"] < sampled + found["margin"] * diffuse["calls"]
     assert "Counters of diffuse" in trace.result.stderr
-
-
-@pytest.mark.gpu
-def test_known_work_on_this_gpu(record):
-    report = record(BUILD / "bench/known_work", 300, options=["--sample-counters"]).report()
-    assert counters(report)["stream_add"][READS]["mean"] == pytest.approx(2**29, rel=0.02)

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, ROOT, WAVETAP, Trace, execute, wavetap
+from sampler_clients import fetch, metric, samples_of, serving, wait_until
 
 WORK = PROGRAMS / "sampled_work"
 PROMTOOL = shutil.which("promtool", path=f"{ROOT / '.deps/bin'}:{os.environ['PATH']}")
@@ -31,20 +32,6 @@ def folder(monkeypatch):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
         yield Path(path)
         wait_until(lambda: not any(file.is_socket() for file in Path(path).iterdir()))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def samples_of(trace, name):
-    rows = [row for row in trace.rows("counter_samples") if row["Counter_Name"] == name]
-    return [
-        (int(row["Start_Timestamp"]), int(row["End_Timestamp"]), float(row["Counter_Value"])) for row in rows
-    ]
 
 
 def test_the_samples_join_up_and_hold_all_that_the_program_did(record):
@@ -191,28 +178,6 @@ paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 needs_every_process = pytest.mark.skipif(
     os.geteuid() != 0 and paranoia > 0, reason="may not count every process"
 )
-
-
-@contextlib.contextmanager
-def serving(*words, env=None):
-    command = [WAVETAP, "serve", "--port", "0", *words]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, env={**os.environ, **(env or {})}
-    ) as server:
-        try:
-            yield next(line.split()[-1] for line in server.stderr if "serving" in line)
-        finally:
-            server.terminate()
-
-
-def fetch(url):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as reply:
-        return reply.read().decode()
-
-
-def metric(text, name, *labels):
-    lines = [line for line in text.splitlines() if line.startswith(f"wavetap_{name}{{")]
-    return next((float(line.split()[-1]) for line in lines if all(label in line for label in labels)), None)
 
 
 @needs_every_process
