@@ -69,6 +69,12 @@ def test_the_sdk(case, lines):
     assert execute(TOOL, case).stdout.splitlines() == lines
 
 
+def test_a_fault_is_named_as_what_ended_the_counting(record):
+    trace = record(PROGRAMS / "cuda_cases", "faulting", options=["--pmc", "waves"], status=7)
+    assert "a kernel faulted" in trace.result.stderr
+    assert means(trace)["tick"] == {"waves": 1}
+
+
 def test_a_kernel_that_stops_recurring_does_not_hold_up_the_others():
     assert "10 2 10" in execute(TOOL, "stops_recurring").stdout.splitlines()
 

@@ -85,6 +85,15 @@ static void kernel_read(struct kernel *kernel, struct range_profiler *profiler, 
         *end = *start + duration;
 }
 
+/* Inside the context, after CUPTI has failed there. Its own error does not tell of a fault. */
+static void blame_any_fault(struct error *error)
+{
+    if (api.synchronize() != CUDA_SUCCESS)
+        error_format(error,
+                     "a kernel faulted, and the program's CUDA context is lost. While it is being counted, a "
+                     "fault in another process on the GPU does that too; give --pmc a GPU to itself");
+}
+
 static void batch_end(void)
 {
     struct range_profiler *profiler = batch.profiler;
@@ -93,6 +102,8 @@ static void batch_end(void)
     struct error error;
     context_enter(profiler->context);
     const int ranges = range_profiler_stop(profiler, &error);
+    if (ranges < 0)
+        blame_any_fault(&error);
     const bool matches =
         ranges >= 0 && ((size_t)ranges == batch.kernels.count ||
                         (profiler->in_repeated_work && (size_t)ranges > batch.kernels.count));
@@ -125,17 +136,14 @@ static int profiler_start(struct range_profiler *profiler, CUcontext context,
                           const struct counted_launch *launch, struct error *error)
 {
     context_enter(context);
-    const bool was_sound =
-        api.synchronize() == CUDA_SUCCESS; /* so that the kernels before are traced to their end */
+    api.synchronize(); /* so that the kernels before are traced to their end */
     cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     const bool started = (profiler->context || range_profiler_open(profiler, context, launch, error) == 0) &&
                          range_profiler_start(profiler, launch->run, error) == 0;
-    if (!started)
+    if (!started) {
+        blame_any_fault(error);
         cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    if (!started && was_sound && api.synchronize() != CUDA_SUCCESS)
-        notice_loss(1,
-                    "CUPTI broke the program's CUDA context as it failed to start counting, so the program's "
-                    "later CUDA calls fail; run --pmc with the GPU to itself, or use --sample-counters");
+    }
     context_leave();
     return started ? 0 : -1;
 }
