@@ -16,13 +16,13 @@ from pathlib import Path
 from turns import Player, dismiss, play, warm_up
 
 HERE = Path(__file__).resolve().parent
-COPIES = 2  # of each program, since one process can be slow all its life
+UNTIL_REST_S = 0.4
 Figures = dict[str, float]
 
 
 class Tools:
-    def __init__(self, build: Path, nsys: str, scratch: str) -> None:
-        self.build, self.nsys, self.scratch = build, nsys, scratch
+    def __init__(self, build: Path, nsys: str, scratch: str, copies: int) -> None:
+        self.build, self.nsys, self.scratch, self.copies = build, nsys, scratch, copies
         self.wavetap = f"{build}/bin/wavetap"
 
     def new_folder(self) -> Path:
@@ -45,6 +45,7 @@ class Tools:
             ],
             "wavetap": [*run, "--"],
             "paused": [*run, "-q", "--paused", "--"],
+            "stopped": [*run, "-q", "--paused", "--"],
             "duty": [
                 *run,
                 "-q",
@@ -68,13 +69,24 @@ class Tools:
         own = {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", output.stdout)}
         return {**own, "command_s": seconds, "bytes": size}
 
+    def record_one_turn(self, player: Player) -> None:
+        trace = player.folder / "out.wavetap"
+        subprocess.run([self.wavetap, "start", trace], check=True)
+        play([player], 1)
+        subprocess.run([self.wavetap, "stop", trace], check=True)
+
     @contextlib.contextmanager
     def players(self, programs: dict[str, list[str]]) -> Iterator[list[Player]]:
         started = []
-        for tool, program in [*programs.items()] * COPIES:
+        for tool, program in [*programs.items()] * self.copies:
             folder = self.new_folder()
             started.append(Player(tool, self.prefix(tool, folder), program, folder))
-        yield warm_up(started)
+        working = warm_up(started)
+        for player in working:
+            if player.tool == "stopped":
+                self.record_one_turn(player)
+        time.sleep(UNTIL_REST_S)
+        yield working
         dismiss(started)
 
     @contextlib.contextmanager
@@ -100,10 +112,12 @@ def medians(times: dict[str, list[float]]) -> Figures:
 
 def launch_storm(tools: Tools, rounds: int) -> None:
     program = [f"{tools.build}/bench/launch_storm", "10000", str(max(os.sched_getaffinity(0)))]
-    with tools.players(dict.fromkeys(["bare", "floor", "wavetap", "paused", "nsys"], program)) as players:
+    names = ["bare", "floor", "wavetap", "paused", "stopped", "nsys"]
+    with tools.players(dict.fromkeys(names, program)) as players:
         launch = medians(play(players, rounds))
         show("launch_storm: host ns per launch", launch, "floor", "nsys")
-        show("launch_storm: host ns per launch", launch, "bare", of="paused")
+        for idle in ("paused", "stopped"):
+            show("launch_storm: host ns per launch", launch, "bare", of=idle)
 
 
 def whole_command(tools: Tools, rounds: int) -> None:
@@ -131,11 +145,11 @@ def whole_command(tools: Tools, rounds: int) -> None:
 
 def torch_train(tools: Tools, rounds: int) -> None:
     script = [sys.executable, str(HERE / "torch_train.py"), "8"]
-    names = ["bare", "wavetap", "paused", "duty", "nsys", "kineto", "proton"]
+    names = ["bare", "floor", "wavetap", "paused", "stopped", "duty", "nsys", "kineto", "proton"]
     with tools.players({tool: [*script, tool, "turns"] for tool in names}) as players:
         times = play(players, rounds)
         step = medians(times)
-        show("torch_train: ms per step", step, "bare")
+        show("torch_train: ms per step", step, "bare", "floor")
         added = {tool: ms - step["bare"] for tool, ms in step.items()}
         show("torch_train: ms added per step", added, "nsys", "kineto", "proton")
         show("torch_train: mean ms", {t: statistics.mean(ms) for t, ms in times.items()}, "bare", of="duty")
@@ -168,10 +182,12 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=os.environ.get("WAVETAP_BUILD", HERE / "../../build"))
     parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--copies", type=int, default=2, help="of each program: one can be slow all its life")
     options = parser.parse_args()
     for name in options.benchmarks:
         with tempfile.TemporaryDirectory() as scratch:
-            benchmarks[name](Tools(options.build.resolve(), options.nsys, scratch), options.rounds)
+            tools = Tools(options.build.resolve(), options.nsys, scratch, options.copies)
+            benchmarks[name](tools, options.rounds)
 
 
 if __name__ == "__main__":

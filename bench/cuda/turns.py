@@ -14,7 +14,7 @@ PATIENCE_S = 60
 
 class Player:
     def __init__(self, tool: str, prefix: list[str], program: list[str], folder: Path) -> None:
-        self.tool = tool
+        self.tool, self.folder = tool, folder
         # Named pipes, since a profiler may write to its program's output as well.
         for name in ("in", "out"):
             os.mkfifo(folder / name)
