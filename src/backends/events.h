@@ -112,9 +112,6 @@ struct call {
 bool call_enter(struct call *call, enum domain domain, int operation, void *payload);
 void call_exit(struct call *call);
 
-/* In place of call_exit, for a call whose end was not seen. Nobody is told. */
-void call_abandon(struct call *call);
-
 /* As call_exit, for a domain whose buffer record is not the plain one of API calls. `record` must begin
  * with size, kind, operation and a rocprofiler_correlation_id_t; the SDK fills those four. */
 void call_exit_with_record(struct call *call, void *record, size_t size);

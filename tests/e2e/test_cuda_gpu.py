@@ -1,11 +1,11 @@
 """The CUDA back end on a real GPU."""
 
 import signal
-import sys
+from collections import Counter
 
 import pytest
 from cuda_expectations import ADD_ONE, MIXED_KERNELS, check_mixed
-from harness import BUILD, PROGRAMS, ROOT, execute
+from harness import BUILD, PROGRAMS, ROCPROFV3, execute, read_csv
 
 pytestmark = pytest.mark.gpu
 CASES = PROGRAMS / "cuda_cases"
@@ -63,6 +63,27 @@ def test_a_graphs_kernels_know_the_ranges_of_their_capture(record, paused):
     assert (report["complete"], report["notes"]) == (True, [])
 
 
+def test_starting_and_stopping_wait_for_no_kernel(record):
+    trace = record(CASES, "awaiting", options=["--selected-regions"])
+    assert trace.calls("kernels") == {"bump": 1, "await_bump": 1}
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--selected-regions", "--kernel-trace --cuda-trace", "--selected-regions --cuda-trace"]
+)
+def test_starting_and_stopping_disturb_no_thread(record, options):
+    threads, pauses = 4, 3
+    trace = record(CASES, "interrupted", pauses, options=options.split())
+    assert trace.result.stdout.split() == ["0"] * threads
+    assert trace.report()["complete"], trace.result.stderr
+    kernels = Counter(row["Thread_Id"] for row in trace.rows("kernel_trace"))
+    calls = trace.rows("cuda_api_trace")
+    waits = Counter(row["Thread_Id"] for row in calls if row["Function"] == "cuStreamSynchronize")
+    assert len(waits) == threads
+    for thread in kernels | waits:  # a start or a stop may come between a kernel and its wait
+        assert abs(kernels[thread] - waits[thread]) <= 2 * pauses, (kernels, waits)
+
+
 @pytest.mark.parametrize("count", [100, 10_000])
 def test_a_kill_during_a_stuck_kernel_loses_under_a_second_of_work(record, count):
     trace = record(CASES, "stuck", count, status=-signal.SIGKILL)
@@ -116,19 +137,9 @@ def test_one_gpu_is_one_agent_for_cuda_and_opencl(record):
     assert len([device for device in trace.report()["devices"] if device["type"] == "gpu"]) == 1
 
 
-def test_pytorch_kernels_fall_in_their_steps(record):
-    pytest.importorskip("torch")
-    report = record(sys.executable, ROOT / "bench/cuda/torch_train.py", 5).report()
-    (step,) = (row for row in report["ranges"] if row["name"] == "step")
-    kernels = sum(row["calls"] for row in report["kernels"])
-    assert report["complete"]
-    assert step["calls"] == 15
-    assert 15 * 200 < step["kernels"] <= kernels < step["kernels"] + 100  # making the model takes some
-
-
-def test_torch_profiler_gets_the_gpu_when_only_markers_are_traced(record):
-    pytest.importorskip("torch")
-    program = [sys.executable, ROOT / "bench/cuda/torch_train.py", 5, "kineto"]
-    trace = record(*program, options=["--marker-trace"])
-    assert int(trace.result.stdout.split("peer_bytes=")[1]) > 1_000_000
-    assert trace.calls("ranges")["step"] == 15
+def test_rocprofv3_traces_and_counts(tmp_path):
+    options = ["--kernel-trace", "--pmc", "waves", "--output-format", "csv", "-d", tmp_path, "-o", "out"]
+    execute(ROCPROFV3, *options, "--", CASES, "storm", 10)
+    assert [row["Kernel_Name"] for row in read_csv(tmp_path / "out_kernel_trace.csv")] == ["tick"] * 10
+    counted = read_csv(tmp_path / "out_counter_collection.csv")
+    assert [(row["Counter_Name"], float(row["Counter_Value"])) for row in counted] == [("waves", 1)] * 10

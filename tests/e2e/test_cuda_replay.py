@@ -77,11 +77,30 @@ def test_work_submitted_while_paused_is_left_out(replay):
     assert (trace.calls("kernels"), trace.report()["dropped"]) == ({}, 0)
 
 
+def test_the_records_of_a_pause_do_not_make_up_for_missing_ones(replay):
+    trace = replay("silenced", 2)
+    assert (trace.calls("kernels"), trace.report()["dropped"]) == ({}, 4)
+
+
+def test_kernels_alone_are_heard_again_after_a_rest(replay):
+    trace = replay("pausing", 3, options=["--kernel-trace"])
+    assert trace.calls("kernels") == {name: 2 * calls for name, calls in MIXED_KERNELS.items()}
+
+
+def test_a_profiler_that_loses_its_place_is_named(replay):
+    trace = replay(env={"CUDA_INJECTION64_PATH": "/opt/other/libinjection.so"})
+    assert (
+        "/opt/other/libinjection.so, named in CUDA_INJECTION64_PATH, will see nothing" in trace.result.stderr
+    )
+    assert trace.calls("kernels") == MIXED_KERNELS
+
+
 def test_cupti_rests_in_a_pause_and_wakes_after_it(replay):
     trace = replay("pausing", 3)
     assert trace.calls("kernels") == {name: 2 * calls for name, calls in MIXED_KERNELS.items()}
-    assert trace.report()["dropped"] == 1
-    assert "outlasted the start of a pause" in trace.result.stderr
+    assert trace.calls("copies") == replay("none", 2).calls("copies")
+    assert trace.calls("calls")["cuMemcpy"] == 1
+    assert trace.report()["complete"]
 
 
 def test_markers_alone_leave_cupti_to_the_program(replay):

@@ -11,6 +11,7 @@
 #include "backends/cuda/cupti_places.h"
 #include "backends/cuda/cupti_submissions.h"
 #include "backends/cuda/cupti_thread.h"
+#include "backends/cuda/cupti_work.h"
 #include "backends/dispatch_counting.h"
 #include "base/clock.h"
 
@@ -21,7 +22,6 @@
 static uint8_t effects[CUPTI_DRIVER_TRACE_CBID_SIZE]; /* each an enum cuda_effect that some tool needs */
 static bool announces_launches, counts_launches;
 static atomic_int open_captures;
-static _Atomic uint32_t wakings;
 
 static COLD void announce_launch(struct cuda_frame *frame, const CUpti_CallbackData *call,
                                  struct submission *submission)
@@ -35,14 +35,24 @@ static COLD void announce_launch(struct cuda_frame *frame, const CUpti_CallbackD
     frame->ticket = submission->ticket;
 }
 
+static bool may_be_captured(void)
+{
+    return atomic_load_explicit(&open_captures, memory_order_relaxed);
+}
+
+static void submit_graph(struct cuda_frame *frame, struct submission *submission)
+{
+    frame->must_run_kernel =
+        ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE) &&
+        sdk_listening(DOMAIN_KERNEL_DISPATCH) && !may_be_captured();
+}
+
 static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *call,
                           struct submission *submission)
 {
     ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
     submission->ticket.dispatch_id = dispatch_next_id();
-    frame->must_run_kernel =
-        submission->ticket.tracers && !atomic_load_explicit(&open_captures, memory_order_relaxed);
-    submission->must_run_kernel = frame->must_run_kernel;
+    frame->must_run_kernel = submission->ticket.tracers && !may_be_captured();
     if (announces_launches && submission->ticket.tracers)
         announce_launch(frame, call, submission);
 }
@@ -78,7 +88,7 @@ static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enu
     const cuMemcpy_params *addresses = call->functionParams;
     struct submission submission; /* not zeroed: the ticket is large, and little of it is used */
     submission.correlation = call->correlationId;
-    submission.must_run_kernel = submission.is_answered = false;
+    submission.is_answered = false;
     submission.has_many_records = effect == CUDA_LAUNCHES_MANY || effect == CUDA_COPIES_MANY;
     submission.destination =
         effect == CUDA_COPIES_BETWEEN_ADDRESSES || effect == CUDA_FILLS ? addresses->dst : 0;
@@ -86,7 +96,7 @@ static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enu
     if (effect == CUDA_LAUNCHES)
         submit_kernel(frame, call, &submission);
     else if (effect == CUDA_LAUNCHES_MANY)
-        ticket_open(&submission.ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
+        submit_graph(frame, &submission);
     else if (effect == CUDA_FILLS)
         ticket_open(&submission.ticket, DOMAIN_MEMORY_SET, WAVETAP_MEMORY_SET_FILL);
     else
@@ -96,6 +106,7 @@ static void submit(struct cuda_frame *frame, const CUpti_CallbackData *call, enu
         return;
     if (unlikely(counts_launches) && effect == CUDA_FILLS && fill_ends_batch(call))
         cuda_counting_enter(frame, call->context, false);
+    submission.must_run_kernel = frame->must_run_kernel;
     submissions_add(&submission);
 }
 
@@ -104,10 +115,9 @@ static bool submits(enum cuda_effect effect)
     return effect >= CUDA_LAUNCHES && effect <= CUDA_FILLS;
 }
 
-static enum cuda_effect frame_effect(const struct cuda_frame *frame)
+static enum cuda_effect effect_of_call(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
-    return frame->domain == CUPTI_CB_DOMAIN_DRIVER_API && frame->id < COUNT_OF(effects) ? effects[frame->id]
-                                                                                        : CUDA_NO_EFFECT;
+    return domain == CUPTI_CB_DOMAIN_DRIVER_API && id < COUNT_OF(effects) ? effects[id] : CUDA_NO_EFFECT;
 }
 
 static void frame_enter(struct cuda_frame *frame, const CUpti_CallbackData *call)
@@ -118,7 +128,9 @@ static void frame_enter(struct cuda_frame *frame, const CUpti_CallbackData *call
                                frame->domain == CUPTI_CB_DOMAIN_DRIVER_API ? DOMAIN_CUDA_DRIVER_API
                                                                            : DOMAIN_CUDA_RUNTIME_API,
                                (int)frame->id, &frame->payload);
-    const enum cuda_effect effect = frame_effect(frame);
+    const enum cuda_effect effect = effect_of_call(frame->domain, frame->id);
+    if (effect == CUDA_LAUNCHES && !cuda_work_has_kernels())
+        return;
     if (submits(effect))
         submit(frame, call, effect);
     else if (effect == CUDA_ALLOCATES_OR_FREES)
@@ -131,16 +143,13 @@ static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
 {
     frame->payload.retval = call->functionReturnValue ? *(const int *)call->functionReturnValue : 0;
     const bool succeeded = frame->payload.retval == CUDA_SUCCESS;
-    const enum cuda_effect effect = frame_effect(frame);
+    const enum cuda_effect effect = effect_of_call(frame->domain, frame->id);
     if (unlikely(frame->gated))
         cuda_counting_exit(frame, succeeded);
     if (frame->enqueued)
         dispatch_enqueued(&frame->ticket, ROCPROFILER_CALLBACK_PHASE_EXIT, &frame->dispatch);
     if (!succeeded && frame->must_run_kernel)
-        submissions_withdraw_launch();
-    else if (succeeded && effect == CUDA_LAUNCHES_MANY && !open_captures &&
-             sdk_listening(DOMAIN_KERNEL_DISPATCH))
-        submissions_expect_graph();
+        submissions_withdraw(effect == CUDA_LAUNCHES_MANY);
     else if (succeeded && effect == CUDA_ALLOCATES_OR_FREES)
         cuda_memory_report(frame->id, call, frame->start);
     else if (succeeded && effect == CUDA_BEGINS_CAPTURE)
@@ -152,26 +161,12 @@ static void frame_exit(struct cuda_frame *frame, const CUpti_CallbackData *call)
         call_exit(&frame->call);
 }
 
-/* A call that ended while callbacks were off has had no exit. */
-static COLD void abandon_frames(struct cuda_thread *thread)
-{
-    for (thread->depth = MIN(thread->depth, CUDA_MAX_NESTING);
-         thread->depth && thread->frames[thread->depth - 1].wakings != wakings; thread->depth--) {
-        if (thread->frames[thread->depth - 1].traced) {
-            call_abandon(&thread->frames[thread->depth - 1].call);
-            notice_loss(1, "a CUDA call that outlasted the start of a pause is left out");
-        }
-    }
-}
-
 static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     struct cuda_thread *thread = cuda_thread();
     if (!thread || thread->own_calls)
         return;
     if (call->callbackSite == CUPTI_API_ENTER) {
-        if (unlikely(thread->depth) && thread->frames[0].wakings != wakings)
-            abandon_frames(thread);
         if (thread->depth++ >= CUDA_MAX_NESTING) {
             notice_loss(1, "CUDA calls nested more than %d deep were left out", CUDA_MAX_NESTING);
             return;
@@ -180,12 +175,11 @@ static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpt
         frame->domain = domain;
         frame->id = id;
         frame->correlation = call->correlationId;
-        frame->wakings = atomic_load_explicit(&wakings, memory_order_relaxed);
         frame_enter(frame, call);
     } else if (thread->depth > CUDA_MAX_NESTING) {
         thread->depth--;
     } else if (thread->depth) {
-        /* A call that began while callbacks were off, as cuInit does, has an exit and no entry. */
+        /* A call that began before callbacks were on, as cuInit does, has an exit and no entry. */
         struct cuda_frame *frame = &thread->frames[thread->depth - 1];
         if (frame->domain == domain && frame->id == id && frame->correlation == call->correlationId) {
             frame_exit(frame, call);
@@ -248,35 +242,37 @@ static bool is_needed(enum cuda_effect effect)
     }
 }
 
-/* Those that are turned off for a rest. A wait may be long, and should keep its end. */
-static struct {
-    uint16_t domain, id;
-} restful_calls[CUPTI_DRIVER_TRACE_CBID_SIZE + CUPTI_RUNTIME_TRACE_CBID_SIZE];
-static size_t restful_count;
 static CUpti_SubscriberHandle subscriber;
 
-void cuda_calls_enable(bool enabled)
+/* An older CUPTI refuses the ids that it does not know, and its programs cannot make those calls. */
+static void follow_configured(CUpti_CallbackDomain domain, const struct operation_table *table)
 {
-    wakings += enabled;
-    for (size_t i = 0; i < restful_count; i++)
-        cupti.EnableCallback(enabled, subscriber, restful_calls[i].domain, restful_calls[i].id);
+    for (CUpti_CallbackId id = 0; id < table->count; id++)
+        if (effect_of_call(domain, id) ||
+            (table->operations[id].name && sdk_configured(table->domain, (int)id)))
+            cupti.EnableCallback(1, subscriber, domain, id);
 }
 
-/* An older CUPTI refuses the ids that it does not know, and its programs cannot make those calls. */
-static void enable_calls(CUpti_CallbackDomain domain, const struct operation_table *table)
+void cuda_calls_follow(void)
 {
-    for (CUpti_CallbackId id = 0; id < table->count; id++) {
-        const enum cuda_effect effect =
-            domain == CUPTI_CB_DOMAIN_DRIVER_API ? cuda_effect_of(id) : CUDA_NO_EFFECT;
-        if (is_needed(effect))
-            effects[id] = effect;
-        if (!is_needed(effect) && !(table->operations[id].name && sdk_configured(table->domain, (int)id)))
+    static bool following;
+    if (following || !subscriber)
+        return;
+    following = true;
+    follow_configured(CUPTI_CB_DOMAIN_RUNTIME_API, &cuda_operation_tables[CUDA_RUNTIME_TABLE]);
+    follow_configured(CUPTI_CB_DOMAIN_DRIVER_API, &cuda_operation_tables[CUDA_DRIVER_TABLE]);
+}
+
+/* Captures and allocations are followed from the start, since their effects outlast a pause. */
+static void learn_effects(void)
+{
+    for (CUpti_CallbackId id = 0; id < cuda_operation_tables[CUDA_DRIVER_TABLE].count; id++) {
+        const enum cuda_effect effect = cuda_effect_of(id);
+        if (!is_needed(effect))
             continue;
-        cupti.EnableCallback(1, subscriber, domain, id);
-        if (table->operations[id].role != WAVETAP_CALL_WAITS && (submits(effect) || !is_needed(effect))) {
-            restful_calls[restful_count].domain = domain;
-            restful_calls[restful_count++].id = id;
-        }
+        effects[id] = effect;
+        if (!submits(effect))
+            cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
 }
 
@@ -299,15 +295,14 @@ int cuda_calls_subscribe(struct error *error)
         return -1;
     announces_launches = sdk_configured(DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
     counts_launches = counting_configured();
-    enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API, &cuda_operation_tables[CUDA_RUNTIME_TABLE]);
-    enable_calls(CUPTI_CB_DOMAIN_DRIVER_API, &cuda_operation_tables[CUDA_DRIVER_TABLE]);
+    learn_effects();
 
     const CUpti_CallbackDomain resources = CUPTI_CB_DOMAIN_RESOURCE;
     if (sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION)) {
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_LOADED);
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
     }
-    if (is_needed(CUDA_LAUNCHES_MANY)) { /* through a rest too, since a graph outlasts it */
+    if (is_needed(CUDA_LAUNCHES_MANY)) {
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
     }

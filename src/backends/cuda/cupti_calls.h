@@ -3,10 +3,9 @@
 
 #include "base/error.h"
 
-#include <stdbool.h>
-
-/* Turns on just the callbacks that the tools' services need: each costs time on every call. */
+/* Follows only what a later recording will need: modules, streams, graphs and allocations. */
 int cuda_calls_subscribe(struct error *error);
 
-/* Stops or resumes following calls, but for the few whose effects must never be missed. */
-void cuda_calls_enable(bool enabled);
+/* Adds the calls that the tools' services need. They cannot be dropped again: a thread that is inside a call
+ * when its callback goes off keeps that call's correlation id for good, and soon loses all its callbacks. */
+void cuda_calls_follow(void);

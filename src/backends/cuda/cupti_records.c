@@ -38,19 +38,8 @@ static wavetap_work_details_t details_of(uint32_t stream, uint32_t graph, uint64
     return details;
 }
 
-static struct submission *submission_of(uint32_t correlation)
+static void report_kernel(const kernel_activity *record, struct submission *submission)
 {
-    struct submission *submission = submissions_find(correlation);
-    if (submission && unlikely(submission->has_many_records) && !submission->is_answered) {
-        submission->is_answered = true;
-        cuda_record_counts.graphs++;
-    }
-    return submission;
-}
-
-static void report_kernel(const kernel_activity *record)
-{
-    struct submission *submission = submission_of(record->correlationId);
     const struct submission *launch = submission && submission->ticket.dispatch_id ? submission : NULL;
     const rocprofiler_dim3_t block = {record->blockX, record->blockY, record->blockZ};
     const struct cuda_kernel kernel = {record->name, record->deviceId, record->registersPerThread,
@@ -88,10 +77,9 @@ static void report_kernel(const kernel_activity *record)
         .details = DETAILS_OF(record)                \
     }
 
-static void report_transfer(uint32_t correlation, enum domain domain, int operation,
+static void report_transfer(struct submission *submission, enum domain domain, int operation,
                             wavetap_copy_data_t *data)
 {
-    struct submission *submission = submission_of(correlation);
     if (submission && !submission->ticket.dispatch_id) {
         data->base.dst_address.value = submission->destination;
         data->base.src_address.value = submission->source;
@@ -126,7 +114,7 @@ static wavetap_host_memory_t host_memory_of(const copy_activity *record)
     return WAVETAP_HOST_MEMORY_UNKNOWN;
 }
 
-static void report_copy(const copy_activity *record)
+static void report_copy(const copy_activity *record, struct submission *submission)
 {
     const rocprofiler_memory_copy_operation_t direction = direction_of(record->copyKind);
     const rocprofiler_agent_id_t host = agent_host()->id, device = cuda_agent(record->deviceId);
@@ -135,18 +123,18 @@ static void report_copy(const copy_activity *record)
         record, within_host || direction == ROCPROFILER_MEMORY_COPY_DEVICE_TO_HOST ? host : device,
         within_host || direction == ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE ? host : device);
     data.details.host_memory = host_memory_of(record);
-    report_transfer(record->correlationId, DOMAIN_MEMORY_COPY, direction, &data);
+    report_transfer(submission, DOMAIN_MEMORY_COPY, direction, &data);
 }
 
-static void report_peer_copy(const peer_copy_activity *record)
+static void report_peer_copy(const peer_copy_activity *record, struct submission *submission)
 {
-    report_transfer(record->correlationId, DOMAIN_MEMORY_COPY, ROCPROFILER_MEMORY_COPY_DEVICE_TO_DEVICE,
+    report_transfer(submission, DOMAIN_MEMORY_COPY, ROCPROFILER_MEMORY_COPY_DEVICE_TO_DEVICE,
                     &TRANSFER_OF(record, cuda_agent(record->dstDeviceId), cuda_agent(record->srcDeviceId)));
 }
 
-static void report_fill(const fill_activity *record)
+static void report_fill(const fill_activity *record, struct submission *submission)
 {
-    report_transfer(record->correlationId, DOMAIN_MEMORY_SET, WAVETAP_MEMORY_SET_FILL,
+    report_transfer(submission, DOMAIN_MEMORY_SET, WAVETAP_MEMORY_SET_FILL,
                     &TRANSFER_OF(record, cuda_agent(record->deviceId), (rocprofiler_agent_id_t){0}));
 }
 
@@ -169,23 +157,50 @@ bool cuda_record_ended_by(const CUpti_Activity *record, uint64_t time)
     return is_work(record) && times->start && times->start <= times->end && times->end <= time;
 }
 
+static uint32_t correlation_of(const CUpti_Activity *record)
+{
+    if (is_kernel(record))
+        return ((const kernel_activity *)record)->correlationId;
+    if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        return ((const copy_activity *)record)->correlationId;
+    if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        return ((const peer_copy_activity *)record)->correlationId;
+    return ((const fill_activity *)record)->correlationId;
+}
+
+/* Only for a launch that is awaited, or the records of a pause would make up for missing ones. */
+static void count_answer(const CUpti_Activity *record, struct submission *submission)
+{
+    if (submission ? !submission->must_run_kernel : !sdk_listening(DOMAIN_KERNEL_DISPATCH))
+        return;
+    if (submission && unlikely(submission->has_many_records)) {
+        cuda_record_counts.graphs += !submission->is_answered;
+        submission->is_answered = true;
+    } else if (is_kernel(record) && !((const kernel_activity *)record)->graphId) {
+        cuda_record_counts.launches++;
+    }
+}
+
 void cuda_record_report(const CUpti_Activity *record, uint64_t now)
 {
     const copy_activity *times = (const copy_activity *)record;
     if (!is_work(record))
         return;
-    cuda_record_counts.launches += is_kernel(record) && !((const kernel_activity *)record)->graphId;
+    struct submission *submission = submissions_find(correlation_of(record));
+    if (submission && !submission->ticket.tracers)
+        return;
+    count_answer(record, submission);
     if (!times->start || !times->end)
         cuda_record_counts.unfinished++;
     else if (!cuda_record_ended_by(record, now + CLOCK_SLACK) ||
              times->start + CLOCK_SLACK < cuda_records_began)
         cuda_record_counts.mistimed++;
     else if (is_kernel(record))
-        report_kernel((const kernel_activity *)record);
+        report_kernel((const kernel_activity *)record, submission);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        report_copy((const copy_activity *)record);
+        report_copy((const copy_activity *)record, submission);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
-        report_peer_copy((const peer_copy_activity *)record);
+        report_peer_copy((const peer_copy_activity *)record, submission);
     else
-        report_fill((const fill_activity *)record);
+        report_fill((const fill_activity *)record, submission);
 }

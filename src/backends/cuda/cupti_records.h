@@ -8,8 +8,8 @@
 
 /* How many records have been read so far. */
 extern struct cuda_record_counts {
-    uint64_t launches;   /* of kernels outside graphs, finished or not */
-    uint64_t graphs;     /* launches of graphs that have given some record */
+    uint64_t launches;   /* of awaited kernels outside graphs, finished or not */
+    uint64_t graphs;     /* awaited launches of graphs that have given some record */
     uint64_t unfinished; /* of any kind, without times; these are not reported */
     uint64_t mistimed;   /* nor these, which end before they start or lie far outside the run */
 } cuda_record_counts;

@@ -11,7 +11,7 @@
 #define PATIENCE (200 * NS_PER_MS)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool resting;
+static atomic_bool resting = true;
 static _Atomic uint64_t last_heard;
 
 static bool anyone_listens(void)
@@ -33,13 +33,10 @@ void cuda_rest_if_unheard(void)
         return;
     pthread_mutex_lock(&lock);
     resting = true; /* before looking again, as cuda_wake stores and looks in the other order */
-    if (last_heard + PATIENCE > clock_now()) {
+    if (last_heard + PATIENCE > clock_now())
         resting = false;
-    } else {
-        /* Work is recorded only while its calls are followed, so that none of it lacks a ticket. */
-        cuda_work_enable(false);
-        cuda_calls_enable(false);
-    }
+    else
+        cuda_work_disable_kernels();
     pthread_mutex_unlock(&lock);
 }
 
@@ -50,8 +47,8 @@ void cuda_wake(void)
         return;
     pthread_mutex_lock(&lock);
     if (resting) {
-        cuda_calls_enable(true);
-        cuda_work_enable(true);
+        cuda_calls_follow(); /* first, so that no work lacks a ticket */
+        cuda_work_enable();
         last_heard = clock_now();
         resting = false;
     }

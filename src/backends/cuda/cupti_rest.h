@@ -1,8 +1,9 @@
-/* Turns CUPTI off while no tool listens, so that a paused program runs at full speed. */
+/* Keeps CUPTI as idle as it can safely be while no tool listens. It starts at rest.
+ * cuptiFinalize would save more, but graphs that were traced fault after it, and each use leaks. */
 #pragma once
 
-/* On the polling thread: rests once nobody has listened for a while. Programs that pause for a part of each
- * step stay awake, since waking is slow. */
+/* On the polling thread: rests once nobody has listened for a while, and wakes if someone does. Programs
+ * that pause for a part of each step stay awake. */
 void cuda_rest_if_unheard(void);
 
 /* Before a context starts. */

@@ -43,6 +43,11 @@ static void submission_lose(struct submission *submission)
     ticket_close(&submission->ticket);
 }
 
+static uint64_t *awaited_count(bool of_graphs)
+{
+    return of_graphs ? &shared.counts.graphs : &shared.counts.launches;
+}
+
 void submissions_add(struct submission *submission)
 {
     struct inbox *inbox = &shared.inbox;
@@ -61,23 +66,16 @@ void submissions_add(struct submission *submission)
         prefetch_for_writing(place + 2 * size + size / 2);
     }
     shared.counts.all++;
-    shared.counts.launches += submission->must_run_kernel;
+    *awaited_count(submission->has_many_records) += submission->must_run_kernel;
     pthread_mutex_unlock(&shared.lock);
     if (!place)
         submission_lose(submission);
 }
 
-void submissions_expect_graph(void)
+void submissions_withdraw(bool is_graph)
 {
     pthread_mutex_lock(&shared.lock);
-    shared.counts.graphs++;
-    pthread_mutex_unlock(&shared.lock);
-}
-
-void submissions_withdraw_launch(void)
-{
-    pthread_mutex_lock(&shared.lock);
-    shared.counts.launches--;
+    --*awaited_count(is_graph);
     pthread_mutex_unlock(&shared.lock);
 }
 

@@ -21,12 +21,9 @@ struct submission {
 void submissions_add(struct submission *submission);
 
 /* For a launch that must_run_kernel, and then failed. */
-void submissions_withdraw_launch(void);
+void submissions_withdraw(bool is_graph);
 
-/* For a graph's launch that succeeded while someone listened. */
-void submissions_expect_graph(void);
-
-/* So far: all submissions, those that must each give one kernel's record, and the graphs expected. */
+/* So far: all submissions, and the launches of kernels and of graphs that must_run_kernel. */
 struct submission_counts {
     uint64_t all, launches, graphs;
 };

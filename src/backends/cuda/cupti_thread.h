@@ -11,7 +11,7 @@ enum { CUDA_MAX_NESTING = 8 };
 struct cuda_frame {
     CUpti_CallbackDomain domain;
     CUpti_CallbackId id;
-    uint32_t correlation, wakings;
+    uint32_t correlation;
     bool traced, must_run_kernel, enqueued;
     bool gated, counted; /* see cupti_counting.h */
     uint64_t start;      /* of a call that allocates or frees */

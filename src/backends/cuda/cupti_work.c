@@ -7,10 +7,13 @@
 #include "backends/cuda/cupti_submissions.h"
 #include "base/clock.h"
 
+#include <stdatomic.h>
+
 /* Full buffers wake the polling thread more often than this, and need no flush. */
 #define FLUSH_PERIOD (90 * NS_PER_MS)
 
 static bool recording;
+static atomic_bool has_kernels;
 static uint64_t last_flush, submitted_at_last_drain;
 static uint64_t explained_launches; /* launches with no record, whose loss has been told */
 static bool any_loss_told;
@@ -32,25 +35,37 @@ static const struct {
 } kinds[] = {
     {DOMAIN_KERNEL_DISPATCH, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
     {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY},
-    {DOMAIN_MEMORY_COPY, CUPTI_ACTIVITY_KIND_MEMCPY2},
     {DOMAIN_MEMORY_SET, CUPTI_ACTIVITY_KIND_MEMSET},
 };
 
-static CUptiResult enable_kinds(bool enabled)
+void cuda_work_enable(void)
 {
-    CUptiResult result = CUPTI_SUCCESS;
+    if (!recording)
+        return;
+    has_kernels = true;
+    /* Whoever listens: this rare kind is the one that is sure to stay on through a rest. */
+    CUptiResult result = cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2);
     for (size_t i = 0; i < COUNT_OF(kinds) && !result; i++) {
         if (sdk_configured(kinds[i].domain, ANY_OPERATION))
-            result = (enabled ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[i].kind);
+            result = cupti.ActivityEnable(kinds[i].kind);
     }
-    return result;
+    struct error error;
+    if (cupti_check(result, "record device work", &error) < 0)
+        notice_loss(1, "%s", error.text);
 }
 
-void cuda_work_enable(bool enabled)
+/* With the last kind CUPTI takes its hooks out of the driver, and a thread that is inside a call just then
+ * gets no records ever again, or all with one correlation id. So only the kernels' kind is turned off. */
+void cuda_work_disable_kernels(void)
 {
-    struct error error;
-    if (recording && cupti_check(enable_kinds(enabled), "record device work again", &error) < 0 && enabled)
-        notice_loss(1, "%s", error.text);
+    if (recording)
+        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    has_kernels = false;
+}
+
+bool cuda_work_has_kernels(void)
+{
+    return has_kernels;
 }
 
 int cuda_work_start(struct error *error)
@@ -67,7 +82,6 @@ int cuda_work_start(struct error *error)
     set_flag(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
     CUptiResult result = cupti.ActivityRegisterTimestampCallback(timestamp);
     result = result ?: cupti.ActivityRegisterCallbacks(cuda_buffer_lend, cuda_buffer_take_back);
-    result = result ?: enable_kinds(true);
     recording = result == CUPTI_SUCCESS;
     return cupti_check(result, "record device work", error);
 }

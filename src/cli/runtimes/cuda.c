@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/library.h"
 #include "cli/runtime.h"
+#include "cli/verb.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -11,6 +12,11 @@
 
 static void prepare(struct environment *environment, const char *sdk_path)
 {
+    const char *other = environment_get(environment, "CUDA_INJECTION64_PATH");
+    if (other && *other && !strstr(other, "librocprofiler-sdk"))
+        say("CUDA loads one profiler, so %s, named in CUDA_INJECTION64_PATH, will see nothing; run one at a "
+            "time",
+            other);
     environment_set(environment, "CUDA_INJECTION64_PATH", sdk_path);
     environment_set(environment, "NVTX_INJECTION64_PATH", sdk_path);
 }

@@ -88,12 +88,6 @@ void call_exit(struct call *call)
     span_end(thread, call);
 }
 
-void call_abandon(struct call *call)
-{
-    call->callback_tracers = call->buffer_tracers = 0;
-    call_exit(call);
-}
-
 void call_exit_with_record(struct call *call, void *record, size_t size)
 {
     const int program_errno = errno;

@@ -3,6 +3,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -22,13 +23,30 @@ extern "C" __global__ void tick()
 {
 }
 
+static __device__ long device_time()
+{
+    long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
 extern "C" __global__ void spin(long ns)
 {
-    long start, now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-    do
-        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    while (now - start < ns);
+    for (const long start = device_time(); device_time() - start < ns;)
+        continue;
+}
+
+extern "C" __global__ void bump(int *total)
+{
+    ++*total;
+}
+
+// Faults if nothing has changed the total in time, where a collective would hang.
+extern "C" __global__ void await_bump(volatile int *total, int before)
+{
+    for (const long start = device_time(); *total == before;)
+        if (device_time() - start > 3000 * MS)
+            __trap();
 }
 
 extern "C" __global__ void fault(int *nowhere)
@@ -51,14 +69,40 @@ static cudaStream_t new_stream()
     return stream;
 }
 
+static int *new_total()
+{
+    int *total;
+    CHECK(cudaMalloc(&total, sizeof *total));
+    CHECK(cudaMemset(total, 0, sizeof *total));
+    CHECK(cudaDeviceSynchronize());
+    return total;
+}
+
+static void pause_recording()
+{
+    ((int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerPause"))(0);
+}
+
+static void resume_recording()
+{
+    ((int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerResume"))(0);
+}
+
+static void pause_until_cupti_rests()
+{
+    pause_recording();
+    usleep(400000);
+}
+
 template <typename Work> static cudaGraphExec_t capture(cudaStream_t stream, Work work)
 {
     cudaGraph_t graph;
     cudaGraphExec_t runnable;
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     work();
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiate(&runnable, graph, 0));
+    CHECK(cudaGraphDestroy(graph));
     return runnable;
 }
 
@@ -202,17 +246,15 @@ static void forking(int count)
 // pause.
 static void pausing(int count)
 {
-    auto pause = (int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerPause");
-    auto resume = (int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerResume");
     cudaStream_t stream = new_stream();
     ticks(1, stream); // loading it later would wait for the device
     for (int round = 0; round < 2; round++) {
         spin<<<1, 1, 0, stream>>>(600 * MS); // still running when the rest begins
-        pause(0);
+        pause_recording();
         ticks(count, stream);
         cudaGraphExec_t graph = capture(stream, [&] { tick<<<1, 32, 0, stream>>>(); });
         ticks(count, stream);
-        resume(0);
+        resume_recording();
         ticks(count, stream);
         CHECK(cudaGraphLaunch(graph, stream));
     }
@@ -223,10 +265,8 @@ static void pausing(int count)
 static void captured(int paused)
 {
     cudaStream_t stream = new_stream();
-    if (paused) {
-        ((int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerPause"))(0);
-        usleep(500000); // CUPTI rests
-    }
+    if (paused)
+        pause_until_cupti_rests();
     nvtxRangePushA("model");
     cudaGraphExec_t graph = capture(stream, [&] {
         nvtxRangePushA("first");
@@ -239,13 +279,67 @@ static void captured(int paused)
     });
     nvtxRangePop();
     if (paused)
-        ((int (*)(long))dlsym(RTLD_DEFAULT, "roctxProfilerResume"))(0);
+        resume_recording();
     for (int i = 0; i < 2; i++) {
         nvtxRangePushA("step");
         CHECK(cudaGraphLaunch(graph, stream));
         nvtxRangePop();
     }
     CHECK(cudaStreamSynchronize(stream));
+}
+
+// For a run that begins paused. Recording starts, and then stops, between a kernel and the one it waits for.
+static void awaiting(int)
+{
+    int *total = new_total();
+    cudaStream_t first = new_stream(), second = new_stream();
+    bump<<<1, 1, 0, second>>>(total); // loading it later would wait for the device
+    CHECK(cudaDeviceSynchronize());
+    int bumps = 1;
+    for (auto change : {resume_recording, pause_until_cupti_rests}) {
+        await_bump<<<1, 1, 0, first>>>(total, bumps++);
+        change();
+        bump<<<1, 1, 0, second>>>(total);
+        CHECK(cudaDeviceSynchronize());
+    }
+}
+
+// Recording stops and starts while four threads each do one thing and wait, again and again.
+static void interrupted(int pauses)
+{
+    std::atomic<bool> ended{false};
+    enum Way { LAUNCHES, REPLAYS, REBUILDS, COPIES };
+    const auto keep_bumping = [&](Way way, int *total) {
+        cudaStream_t stream = new_stream();
+        const auto launch = [=] { bump<<<1, 1, 0, stream>>>(total); };
+        cudaGraphExec_t graph = capture(stream, launch);
+        int expected = 0, found;
+        for (; !ended; expected++) {
+            if (way == REBUILDS) {
+                CHECK(cudaGraphExecDestroy(graph));
+                graph = capture(stream, launch);
+            }
+            if (way == COPIES)
+                CHECK(cudaMemcpyAsync(&found, total, sizeof found, cudaMemcpyDeviceToHost, stream));
+            way == LAUNCHES || way == COPIES ? launch() : CHECK(cudaGraphLaunch(graph, stream));
+            CHECK(cudaStreamSynchronize(stream));
+        }
+        CHECK(cudaMemcpy(&found, total, sizeof found, cudaMemcpyDeviceToHost));
+        printf("%d\n", expected - found);
+    };
+    int *totals[] = {new_total(), new_total(), new_total(), new_total()};
+    std::vector<std::thread> workers;
+    for (Way way : {LAUNCHES, REPLAYS, REBUILDS, COPIES})
+        workers.emplace_back(keep_bumping, way, totals[way]);
+    for (int i = 0; i < pauses; i++) {
+        usleep(20000);
+        pause_until_cupti_rests();
+        resume_recording();
+    }
+    usleep(20000);
+    ended = true;
+    for (std::thread &worker : workers)
+        worker.join();
 }
 
 static void late(int count)
@@ -273,7 +367,7 @@ int main(int argc, char **argv)
         void (*run)(int count);
     } cases[] = {CASE(mixed),     CASE(threads),  CASE(storm),    CASE(graph_storm), CASE(stuck),
                  CASE(abandoned), CASE(unwaited), CASE(faulting), CASE(forking),     CASE(resetting),
-                 CASE(pausing),   CASE(captured), CASE(late)};
+                 CASE(pausing),   CASE(captured), CASE(late),     CASE(awaiting),    CASE(interrupted)};
     for (const auto &known : cases) {
         if (argc > 1 && strcmp(argv[1], known.name) == 0) {
             known.run(argc > 2 ? atoi(argv[2]) : 10);

@@ -2,7 +2,8 @@
  *
  * FAULT is "none", "taken" (CUPTI has a subscriber), "silent" (no records come), "dropping" (CUPTI drops
  * them), "unfinished" (the kernel `spin` never ends), "killed" (the same, and SIGKILL follows a second later)
- * "late" (the tool comes after cuInit) or "pausing" (the second round is paused, from the middle of a call).
+ * "late" (the tool comes after cuInit), "pausing" (the second round is paused, from the middle of a call) or
+ * "silenced" (the first round is paused, too briefly for a rest, and no records come after it).
  *
  * A test may add these lines to the file:
  *
@@ -140,9 +141,11 @@ static void play_line(char *line, long round)
 
 static void pause_inside_a_copy(void)
 {
-    replay_callback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemcpy,
-                    &(CUpti_CallbackData){CUPTI_API_ENTER, .functionParams = &(cuMemcpy_params){0}});
+    CUpti_CallbackData call = {CUPTI_API_ENTER, .functionParams = &(cuMemcpy_params){0}};
+    replay_callback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemcpy, &call);
     pause_until_rest();
+    call.callbackSite = CUPTI_API_EXIT;
+    replay_callback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemcpy, &call);
 }
 
 int main(int argc, char **argv)
@@ -164,6 +167,12 @@ int main(int argc, char **argv)
             pause_inside_a_copy();
         if (has_fault("pausing") && round == 2)
             roctxProfilerResume(0);
+        if (has_fault("silenced") && round == 0)
+            roctxProfilerPause(0);
+        if (has_fault("silenced") && round == 1) {
+            roctxProfilerResume(0);
+            fault = "silent";
+        }
         for (rewind(file); getline(&text, &capacity, file) > 0;)
             play_line(text, round);
     }

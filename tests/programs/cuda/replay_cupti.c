@@ -8,6 +8,8 @@ struct replay_faults replay_faults;
 
 static CUpti_CallbackFunc listener;
 static _Atomic bool callback_enabled[CUPTI_CB_DOMAIN_SIZE][2048], kind_enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static _Atomic bool
+    is_unhooked; /* as a thread is that was in a call when a callback or the last kind went off */
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static size_t size_by_kind[CUPTI_ACTIVITY_KIND_COUNT];
@@ -30,8 +32,7 @@ void replay_start_driver(void)
 
 bool replay_is_at_rest(void)
 {
-    return !kind_enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] &&
-           !callback_enabled[CUPTI_CB_DOMAIN_DRIVER_API][CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel];
+    return !kind_enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
 
 void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -51,7 +52,7 @@ static void give_back(struct buffer *buffer)
 
 void replay_record(const CUpti_Activity *record, size_t size, bool finished)
 {
-    if (!kind_enabled[record->kind])
+    if (!kind_enabled[record->kind] || is_unhooked)
         return;
     pthread_mutex_lock(&lock);
     size_by_kind[record->kind] = size;
@@ -113,12 +114,14 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *userdata)
 {
     listener = callback;
+    *subscriber = (CUpti_SubscriberHandle)&listener;
     return replay_faults.has_subscriber ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
+    is_unhooked |= !enable;
     callback_enabled[domain][cbid] = enable;
     return CUPTI_SUCCESS;
 }
@@ -132,6 +135,10 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     kind_enabled[kind] = false;
+    bool any = false;
+    for (size_t i = 0; i < CUPTI_ACTIVITY_KIND_COUNT; i++)
+        any |= kind_enabled[i];
+    is_unhooked |= !any;
     return CUPTI_SUCCESS;
 }
 

@@ -13,7 +13,7 @@ extern struct replay_faults {
 /* cuInit, which first loads the library that CUDA_INJECTION64_PATH names. */
 void replay_start_driver(void);
 
-/* Whether a launch costs nothing now. */
+/* Whether kernels go unrecorded now. */
 bool replay_is_at_rest(void);
 
 void replay_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
