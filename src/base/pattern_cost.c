@@ -1,77 +1,213 @@
 #include "base/pattern_cost.h"
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_COPIES = 2000, MAX_ANCHORS = 16, MAX_REPEATS = 500, MAX_BRANCHES = 2000 };
+enum { MAX_NESTING = 64, MAX_ANCHORS = 16 };
 
-/* How many times "{2}", "{2,}" or "{2,5}" has its item written out. */
-static size_t times_of_bound(const char *bound)
+/* Fitted to glibc's regcomp. MAX_STEPS is some seconds' work. */
+enum { NODE_BYTES = 200, LINK_BYTES = 8, MAX_BYTES = 400 << 20 };
+enum { MAX_ANCHORED_FORKS = 160, FORKS_PER_IDLE_LOOP = 7 };
+#define MAX_STEPS 2e10
+
+/* A stretch of the pattern. A node is linked to each that it reaches with no character between. */
+struct part {
+    double nodes, links;
+    double first;              /* nodes that its start reaches */
+    double last, last_anchors; /* nodes that reach its end, and the anchors among them */
+    double ways;               /* from its start to its end: 0 unless it can be empty */
+    double ways_of_last;       /* from any node to its end */
+    double anchors, forks;     /* in the alternative that has most; a fork is empty either way, as in (a?)? */
+    bool starts_with_idle_loop; /* one that can go round with no character, as in (a*)* */
+    bool refers_back;
+};
+
+static const struct part nothing = {.ways = 1}, character = {.nodes = 1, .links = 1, .first = 1};
+static const struct part anchor = {.nodes = 1,
+                                   .links = 1,
+                                   .first = 1,
+                                   .last = 1,
+                                   .last_anchors = 1,
+                                   .ways = 1,
+                                   .ways_of_last = 1,
+                                   .anchors = 1};
+
+struct reading {
+    const char *rest, *fault;
+    unsigned depth;
+    bool has_empty_group; /* or one that can be */
+};
+
+/* glibc keeps no links that lead to an idle loop, and finds them afresh along every way there. */
+static void check_ways_to_loop(struct reading *reading, struct part before)
+{
+    if (before.ways_of_last * before.last * before.last > MAX_STEPS)
+        reading->fault = "too much that is optional comes before a repeat of something optional";
+}
+
+static struct part checked(struct reading *reading, struct part part)
+{
+    if (part.anchors > MAX_ANCHORS)
+        reading->fault = "an alternative has over 16 anchors";
+    else if (part.anchors && part.forks > MAX_ANCHORED_FORKS)
+        reading->fault = "it has an anchor, and too many repeats of something optional";
+    else if (part.nodes * NODE_BYTES + part.links * LINK_BYTES > MAX_BYTES)
+        reading->fault = "its alternatives and repeats would take over 400 MiB to compile";
+    return part;
+}
+
+/* An anchor gets its own copy of the nodes that it reaches, and of their links. */
+static struct part sequence(struct reading *reading, struct part a, struct part b)
+{
+    if (b.starts_with_idle_loop)
+        check_ways_to_loop(reading, a);
+    const struct part both = {
+        .nodes = a.nodes + b.nodes,
+        .links = a.links + b.links + a.last * b.first + a.last_anchors * b.first * b.first / 4,
+        .first = a.first + (a.ways ? b.first : 0),
+        .last = b.last + (b.ways ? a.last : 0),
+        .last_anchors = b.last_anchors + (b.ways ? a.last_anchors : 0),
+        .ways = MIN(a.ways * b.ways, MAX_STEPS),
+        .ways_of_last = MIN(b.ways_of_last + a.ways_of_last * b.ways, MAX_STEPS),
+        .anchors = a.anchors + b.anchors,
+        .forks = a.forks + b.forks,
+        .starts_with_idle_loop = a.starts_with_idle_loop || (a.ways && b.starts_with_idle_loop),
+        .refers_back = a.refers_back || b.refers_back,
+    };
+    return checked(reading, both);
+}
+
+static struct part choice(struct reading *reading, struct part a, struct part b)
+{
+    const struct part either = {
+        .nodes = a.nodes + b.nodes + 1,
+        .links = a.links + b.links + a.first + b.first + 1,
+        .first = a.first + b.first + 1,
+        .last = a.last + b.last + (a.ways || b.ways),
+        .last_anchors = a.last_anchors + b.last_anchors,
+        .ways = a.ways + b.ways,
+        .ways_of_last = a.ways_of_last + b.ways_of_last + a.ways + b.ways,
+        .anchors = MAX(a.anchors, b.anchors),
+        .forks = MAX(a.forks, b.forks) + (a.ways && b.ways),
+        .starts_with_idle_loop = a.starts_with_idle_loop || b.starts_with_idle_loop,
+        .refers_back = a.refers_back || b.refers_back,
+    };
+    return checked(reading, either);
+}
+
+static struct part loop(struct reading *reading, struct part body)
+{
+    if (body.ways)
+        check_ways_to_loop(reading, body);
+    if (body.ways && body.refers_back)
+        reading->fault =
+            "it repeats a back-reference that can be empty"; /* matching would overflow the stack */
+    struct part looped = choice(reading, body, nothing);
+    looped.links += body.last * looped.first;
+    looped.starts_with_idle_loop |= body.ways > 0;
+    looped.forks = body.forks + (body.ways ? FORKS_PER_IDLE_LOOP : 0);
+    looped.ways = 1;
+    return looped;
+}
+
+/* `most` is negative for no limit. */
+static struct part repeat(struct reading *reading, struct part item, long least, long most)
+{
+    struct part needed = nothing, optional = most < 0 ? loop(reading, item) : nothing;
+    for (long i = 0; i < least && !reading->fault; i++)
+        needed = sequence(reading, needed, item);
+    for (long i = least; i < most && !reading->fault; i++)
+        optional = choice(reading, sequence(reading, optional, item), nothing);
+    return sequence(reading, needed, optional);
+}
+
+/* From after the opening brace of "{2}", "{2,}", "{,5}" or "{2,5}". */
+static struct part read_bound(struct reading *reading, struct part item)
 {
     char *end;
-    const size_t least = strtoul(bound + 1, &end, 10);
-    const size_t most = *end == ',' ? strtoul(end + 1, NULL, 10) : least;
-    return most ? MIN(most, MAX_COPIES + 2) : MIN(least, MAX_COPIES + 1) + 1;
+    const long least = strtol(reading->rest, &end, 10);
+    const long most = *end != ',' ? least : isdigit((unsigned char)*++end) ? strtol(end, &end, 10) : -1;
+    reading->rest = end + (*end == '}');
+    return repeat(reading, item, MAX(least, 0), most ?: 1); /* what {0} discards has been written out first */
 }
 
-static void append(struct pattern_cost *cost, struct pattern_part part, size_t times)
+/* From after the opening bracket. A closing one stands for itself at the start, and within "[.].]". */
+static const char *skip_brackets(const char *rest)
 {
-    cost->groups[cost->depth].so_far.items += part.items * times;
-    cost->groups[cost->depth].so_far.anchors += part.anchors * times;
-}
-
-static void repeat_last(struct pattern_cost *cost, size_t times)
-{
-    append(cost, cost->last, times - 1);
-    cost->copies += cost->last.items * (times - 1);
-    cost->last = (struct pattern_part){cost->last.items * times, cost->last.anchors * times};
-}
-
-static void end_alternative(struct pattern_cost *cost)
-{
-    size_t *most = &cost->groups[cost->depth].most_anchors,
-           *latest = &cost->groups[cost->depth].so_far.anchors;
-    *most = MAX(*most, *latest);
-    *latest = 0;
-}
-
-static struct pattern_part end_group(struct pattern_cost *cost)
-{
-    end_alternative(cost);
-    const size_t depth = cost->depth--;
-    return (struct pattern_part){cost->groups[depth].so_far.items + 1, cost->groups[depth].most_anchors};
-}
-
-static bool is_anchor(const char *item)
-{
-    return *item == '^' || *item == '$' || !strncasecmp(item, "\\b", 2);
-}
-
-const char *pattern_cost_add(struct pattern_cost *cost, const char *item)
-{
-    if (*item == '(' && cost->depth == PATTERN_MAX_NESTING)
-        return "its groups nest more than 64 deep";
-    if (*item == '(') {
-        memset(&cost->groups[++cost->depth], 0, sizeof *cost->groups);
-    } else if (*item == '|') {
-        end_alternative(cost);
-    } else if (*item == '+' || *item == '{') {
-        repeat_last(cost, *item == '+' ? 2 : times_of_bound(item));
-    } else if (!strchr("*?}", *item)) {
-        cost->last =
-            *item == ')' && cost->depth ? end_group(cost) : (struct pattern_part){1, is_anchor(item)};
-        append(cost, cost->last, 1);
+    rest += *rest == '^';
+    for (rest += *rest == ']'; *rest && *rest != ']'; rest++) {
+        if (*rest == '[' && rest[1] && strchr(":.=", rest[1]))
+            rest = (strstr(rest + 2, (char[]){rest[1], ']', '\0'}) ?: strchr(rest, '\0') - 2) + 1;
     }
-    cost->repeats += strchr("*?+{", *item) != NULL;
-    cost->branches += *item == '(' || *item == '|';
-    if (cost->repeats > MAX_REPEATS)
-        return "it has over 500 of *, +, ? and {}";
-    if (cost->branches > MAX_BRANCHES)
-        return "it has over 2,000 groups and alternatives";
-    if (cost->copies > MAX_COPIES)
-        return "its repeats add over 2,000 items; use * in place of a large count";
-    return cost->groups[cost->depth].so_far.anchors > MAX_ANCHORS ? "an alternative has over 16 anchors"
-                                                                  : NULL;
+    return rest + (*rest == ']');
+}
+
+static struct part read_escape(struct reading *reading)
+{
+    const char letter = *reading->rest++;
+    if (letter == 'b' || letter == 'B')
+        return choice(reading, anchor, anchor);
+    if (isdigit((unsigned char)letter))
+        return (struct part){1, 1, 1, .ways = reading->has_empty_group, .refers_back = true};
+    return strchr("<>`'", letter) ? anchor : character;
+}
+
+static struct part read_alternatives(struct reading *reading);
+
+static struct part read_group(struct reading *reading)
+{
+    if (++reading->depth > MAX_NESTING)
+        reading->fault = "its groups nest more than 64 deep";
+    const struct part group = read_alternatives(reading);
+    reading->depth--;
+    reading->rest += *reading->rest == ')';
+    reading->has_empty_group |= group.ways > 0;
+    return group.nodes ? group : choice(reading, group, character); /* an empty one has nodes too */
+}
+
+static struct part read_item(struct reading *reading)
+{
+    const char next = *reading->rest++;
+    if (next == '(')
+        return read_group(reading);
+    if (next == '\\' && *reading->rest)
+        return read_escape(reading);
+    if (next == '[')
+        reading->rest = skip_brackets(reading->rest);
+    return next == '^' || next == '$' ? anchor : character;
+}
+
+static struct part read_sequence(struct reading *reading)
+{
+    struct part all = nothing;
+    while (!reading->fault && !strchr(reading->depth ? "|)" : "|", *reading->rest)) {
+        struct part item = read_item(reading);
+        while (!reading->fault && *reading->rest && strchr("*+?{", *reading->rest)) {
+            const char mark = *reading->rest++;
+            item = mark == '{' ? read_bound(reading, item)
+                               : repeat(reading, item, mark == '+', mark == '?' ? 1 : -1);
+        }
+        all = sequence(reading, all, item);
+    }
+    return all;
+}
+
+static struct part read_alternatives(struct reading *reading)
+{
+    struct part all = read_sequence(reading);
+    while (!reading->fault && *reading->rest == '|') {
+        reading->rest++;
+        all = choice(reading, all, read_sequence(reading));
+    }
+    return all;
+}
+
+const char *pattern_cost_check(const char *pattern)
+{
+    struct reading reading = {pattern};
+    read_alternatives(&reading);
+    return reading.fault;
 }

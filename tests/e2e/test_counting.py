@@ -69,6 +69,8 @@ def test_each_launch_has_its_own_count(record):
     [
         (["--kernel-include-regex", r"^t(?:o)\w+h"], [1, 2, 4, 6]),
         (["--kernel-include-regex", "t.ck", "--kernel-exclude-regex", "tick"], [8]),
+        (["--kernel-include-regex", "".join(f"gemm_{i}|" for i in range(4000)) + "tock"], [8]),
+        (["--kernel-exclude-regex", "".join(f"gemm_{i}.*|" for i in range(600)) + "t.ck"], [1, 2, 4, 6]),
         (["--kernel-iteration-range", "[1, 3-4]"], [1, 3, 4, 6, 7, 8]),
         (["--marker-include-regex", "even"], [2, 6]),
     ],

@@ -222,8 +222,8 @@ typedef enum {
     ROCPROFILER_FILTER_KERNEL_NAMES = 5
 } rocprofiler_filter_property_kind_t;
 
-/* Which dispatches a filter takes. All zeros takes them all. Expressions have the syntax and the limits of
- * --kernel-include-regex; any other gives FILTER_DATA_CORRUPTED. */
+/* Which dispatches a filter takes. All zeros takes them all. Expressions are POSIX extended ones. One that
+ * is malformed, or too costly to compile, gives FILTER_DATA_CORRUPTED. */
 typedef struct {
     rocprofiler_filter_property_kind_t kind;
     union {

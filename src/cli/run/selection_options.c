@@ -1,7 +1,7 @@
 #include "cli/run/selection_options.h"
 
 #include "base/must.h"
-#include "base/patterns.h"
+#include "cli/run/patterns.h"
 #include "trace/recorder_settings.h"
 
 #include <ctype.h>

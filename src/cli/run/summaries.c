@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/must.h"
 #include "base/output.h"
-#include "base/patterns.h"
 #include "base/text.h"
+#include "cli/run/patterns.h"
 #include "cli/verb.h"
 
 #include <inttypes.h>

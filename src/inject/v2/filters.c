@@ -1,6 +1,6 @@
 #include "inject/v2/filters.h"
 
-#include "base/patterns.h"
+#include "base/pattern_cost.h"
 #include "base/symbol_name.h"
 
 #include <string.h>
@@ -42,12 +42,10 @@ static rocprofiler_status_t add_property(struct filter *filter, const rocprofile
         regex_t *pattern = array_push(&filter->patterns);
         if (!pattern)
             return ROCPROFILER_STATUS_ERROR;
-        char *posix = text ? pattern_compile(text, pattern, &(struct error){""}) : NULL;
-        if (!posix) {
+        if (!text || pattern_cost_check(text) || regcomp(pattern, text, REG_EXTENDED | REG_NOSUB) != 0) {
             filter->patterns.count--;
             return ROCPROFILER_STATUS_ERROR_FILTER_DATA_CORRUPTED;
         }
-        free(posix);
     }
     return ROCPROFILER_STATUS_SUCCESS;
 }

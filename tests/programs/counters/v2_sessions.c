@@ -97,7 +97,7 @@ static void check_harmful_patterns(rocprofiler_session_id_t session)
 {
     static char deep[100000];
     const char *const harmful[] = {
-        "((a{99}){99}){99}", "(x|\\b){99}", "(|)(\\1\\1)*", memset(deep, '(', sizeof deep - 1), "(", NULL};
+        "((a{999}){99}){99}", "(x|\\b){99}", "(|)(\\1\\1)*", memset(deep, '(', sizeof deep - 1), "(", NULL};
     const rocprofiler_filter_property_kind_t kinds[] = {ROCPROFILER_FILTER_KERNEL_NAMES,
                                                         ROCPROFILER_FILTER_GPU_NAME};
     rocprofiler_filter_id_t filter;
@@ -113,9 +113,10 @@ static void check_harmful_patterns(rocprofiler_session_id_t session)
 static void check_kernels(void)
 {
     const rocprofiler_filter_data_t counters = {(const char *[]){"page_faults", "task_clock"}};
-    const rocprofiler_filter_property_t all = {0}, touches = {ROCPROFILER_FILTER_KERNEL_NAMES,
-                                                              {(const char *[]){"^t(?:[^\\d]{2})ch"}},
-                                                              1};
+    const rocprofiler_filter_property_t all = {0},
+                                        touches = {ROCPROFILER_FILTER_KERNEL_NAMES,
+                                                   {(const char *[]){"\\<t[]\\[:alpha:]]+(.?)\\1[[=c=]]h"}},
+                                                   1};
     rocprofiler_session_id_t session;
     rocprofiler_buffer_id_t buffer;
     rocprofiler_filter_id_t filters[2];

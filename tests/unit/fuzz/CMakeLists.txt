@@ -6,7 +6,8 @@ target_link_libraries(fuzzer PUBLIC wt_base PkgConfig::CMOCKA)
 set(cli ${PROJECT_SOURCE_DIR}/src/cli)
 file(GLOB job_readers CONFIGURE_DEPENDS ${cli}/run/jobs/*_file.c)
 file(GLOB importers CONFIGURE_DEPENDS ${cli}/import/*.c)
-add_unit_test(fuzz_settings test_settings.c ${job_readers} ${cli}/verb.c LIBRARIES fuzzer wt_counters)
+add_unit_test(fuzz_settings test_settings.c ${job_readers} ${cli}/run/patterns.c ${cli}/verb.c
+              LIBRARIES fuzzer wt_counters)
 add_unit_test(fuzz_results test_results.c invented_trace.c ${importers} ${cli}/progress.c ${cli}/verb.c
               LIBRARIES fuzzer wt_analysis wt_formats)
 # Rounds make thousands of files, and a disk would take most of the time.

@@ -2,8 +2,9 @@
  * usable or says where the mistake is. */
 #include "cli/verb.h" /* before cmocka, which has a macro named fail */
 
-#include "base/patterns.h"
+#include "base/pattern_cost.h"
 #include "cli/run/jobs/job_file.h"
+#include "cli/run/patterns.h"
 #include "counters/definitions.h"
 #include "counters/made_up.h"
 #include "fuzz.h"
@@ -173,33 +174,50 @@ static void escaped_punctuation_is_itself(void **state)
     }
 }
 
-static void assert_limit(const char *unit, size_t most, const char *complaint)
+static const char *cost_of_many(const char *before, const char *unit, size_t count, const char *after)
 {
-    char *pattern = calloc(most + 2, strlen(unit)), *end = pattern;
-    for (size_t i = 0; i < most; i++)
+    char *pattern = malloc(strlen(before) + count * strlen(unit) + strlen(after) + 1);
+    char *end = stpcpy(pattern, before);
+    while (count--)
         end = stpcpy(end, unit);
-    assert_int_equal(pattern_matches(pattern, ""), strlen(unit) > 1);
-    stpcpy(end, unit);
-    regex_t regex;
-    struct error error;
-    assert_null(pattern_compile(pattern, &regex, &error));
-    assert_non_null(strstr(error.text, complaint));
+    strcpy(end, after);
+    const char *fault = pattern_cost_check(pattern);
     free(pattern);
+    return fault;
 }
 
-static void long_patterns_work_up_to_the_limits(void **state)
+/* With glibc, each of the costly counts takes over 400 MiB or 4 seconds, and none of the others does. */
+static void only_costly_patterns_are_refused(void **state)
 {
-    assert_limit("a?", 500, "over 500 of");
-    assert_limit("(a*)*", 250, "over 500 of");
-    assert_limit("gemm|", 2000, "2,000 groups and alternatives");
-    assert_limit("a", 128 << 10, "longer than 128 KiB");
+    static const struct {
+        const char *before, *unit, *after;
+        size_t bearable, costly;
+    } cases[] = {
+        {"", "kernel_name|", "z", 7000, 7400},
+        {"", "kernel_name.*|", "z", 7000, 7400},
+        {"", "kernel_[0-9]+|", "z", 7000, 7400},
+        {"", ".*kernel.*|", "z", 4800, 5400},
+        {"", "\\bkernel\\b|", "z", 4000, 5000},
+        {"^(", "kernel|", "z)$", 5000, 5300},
+        {"(", "kernel|", "z)+", 4800, 5300},
+        {"", "a?", "", 7000, 7400},
+        {"", "[]|(*[.].]]", "", 100000, 2200000},
+        {"", "(a*)*", "", 800, 1500},
+        {"", "(a?|b?)", "(a*)*", 20, 24},
+        {"^", "(a?)?", "", 150, 200},
+        {"^", "(a*)*", "", 20, 24},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_null(cost_of_many(cases[i].before, cases[i].unit, cases[i].bearable, cases[i].after));
+        assert_non_null(cost_of_many(cases[i].before, cases[i].unit, cases[i].costly, cases[i].after));
+    }
 }
 
 static void patterns_that_would_harm_the_program_are_refused(void **state)
 {
     char deep[100000] = "";
     const char *const cases[][2] = {
-        {"((a{99}){99}){99}", "repeats"},    {"a{1,32767}", "repeats"},
+        {"((a{999}){99}){99}", "repeats"},   {"a{1,32767}", "repeats"},
         {"(x|\\b){99}", "anchors"},          {"a++++++++++++++++++++++++++++++", "repeats"},
         {"(|)(\\1\\1)*", "back-references"}, {memset(deep, '(', sizeof deep - 1), "nest"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -239,7 +257,7 @@ int main(void)
                                        cmocka_unit_test(input_files),
                                        cmocka_unit_test(patterns),
                                        cmocka_unit_test(escaped_punctuation_is_itself),
-                                       cmocka_unit_test(long_patterns_work_up_to_the_limits),
+                                       cmocka_unit_test(only_costly_patterns_are_refused),
                                        cmocka_unit_test(patterns_that_would_harm_the_program_are_refused)};
     remarks_are_silenced = true;
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,20 +1,18 @@
-#include "base/patterns.h"
+#include "cli/run/patterns.h"
 
+#include "base/must.h"
 #include "base/pattern_cost.h"
 
 #include <ctype.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_QUOTED = 100, MAX_LENGTH = 128 << 10 };
+enum { MAX_QUOTED = 100 };
 
 struct translation {
     const char *rest;
     FILE *stream;
     const char *fault;
-    struct pattern_cost cost;
 };
 
 static void put_escape_in_brackets(struct translation *to, char letter)
@@ -90,37 +88,23 @@ static void put_next(struct translation *to)
         to->rest++; /* laziness changes where a match ends, not whether there is one */
 }
 
-/* Gives what is wrong, or NULL. `posix` is for the caller to free either way. */
-static const char *translate(const char *pattern, char **posix)
-{
-    if (strlen(pattern) > MAX_LENGTH)
-        return "it is longer than 128 KiB";
-    if (strchr(pattern, '\n'))
-        return "it has a line break";
-    size_t size;
-    struct translation to = {pattern, open_memstream(posix, &size)};
-    if (!to.stream)
-        return "memory ran out";
-    while (*to.rest && !to.fault) {
-        const char *item = to.rest;
-        put_next(&to);
-        to.fault = to.fault ?: pattern_cost_add(&to.cost, item);
-    }
-    const bool is_cut = ferror(to.stream);
-    return fclose(to.stream) || is_cut || !*posix ? "memory ran out" : to.fault;
-}
-
 char *pattern_compile(const char *pattern, regex_t *regex, struct error *error)
 {
-    char *posix = NULL, cause[128];
-    const char *fault = translate(pattern, &posix);
-    const int status = fault ? -1 : regcomp(regex, posix, REG_EXTENDED);
+    char *posix, cause[128];
+    size_t size;
+    struct translation to = {pattern, must(open_memstream(&posix, &size)),
+                             strchr(pattern, '\n') ? "it has a line break" : NULL};
+    while (*to.rest && !to.fault)
+        put_next(&to);
+    fclose(to.stream);
+    to.fault = to.fault ?: pattern_cost_check(posix);
+    const int status = to.fault ? -1 : regcomp(regex, posix, REG_EXTENDED);
     if (status == 0)
         return posix;
-    if (!fault)
+    if (!to.fault)
         regerror(status, regex, cause, sizeof cause);
     error_format(error, "'%.*s%s' is not a regular expression: %s", MAX_QUOTED, pattern,
-                 strlen(pattern) > MAX_QUOTED ? "..." : "", fault ?: cause);
+                 strlen(pattern) > MAX_QUOTED ? "..." : "", to.fault ?: cause);
     free(posix);
     return NULL;
 }
