@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -129,7 +130,7 @@ enum sampler_news sampler_client_read(struct sampler_client *client, row_visitor
     }
     const size_t row_size = sampled_row_size(client->request.count);
     if (header.kind == FRAME_READY)
-        memcpy(&client->levels, payload, sizeof client->levels);
+        memcpy(&client->welcome, payload, MIN(header.size, sizeof client->welcome));
     if (header.kind != FRAME_SAMPLES)
         return SAMPLER_OBEYED;
     for (size_t offset = 0; visit && offset + row_size <= header.size; offset += row_size)

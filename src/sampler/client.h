@@ -10,8 +10,8 @@
 struct sampler_client {
     const rocprofiler_agent_v0_t *agent;
     struct sampler_request request;
-    int socket;           /* to poll for reading; -1 when closed */
-    uint32_t levels;      /* a bit for each counter that is averaged over time, not added */
+    int socket; /* to poll for reading; -1 when closed */
+    struct sampler_welcome welcome;
     bool wants_strangers; /* the work of programs that it has not started */
     ARRAY(char) frame;
 };
@@ -42,7 +42,7 @@ typedef void row_visitor(const struct sampled_row *row, void *data);
 enum sampler_news sampler_client_read(struct sampler_client *client, row_visitor *visit, void *data,
                                       struct error *error);
 
-/* Does not wait: read until SAMPLER_OBEYED. */
+/* Only if the sampler takes_commands. Does not wait: read until SAMPLER_OBEYED. */
 void sampler_client_command(const struct sampler_client *client, enum sampler_command command);
 
 /* Asks for the samples up to now, after which the sampler ends the stream. Another thread may be reading. */

@@ -35,5 +35,5 @@ void monitor_stop(struct monitor *monitor);
 
 static inline bool watched_is_level(const struct watched_device *device, size_t counter)
 {
-    return device->client.levels >> counter & 1;
+    return device->client.welcome.levels >> counter & 1;
 }

@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-enum { SAMPLER_PROTOCOL = 2, MAX_SAMPLED_COUNTERS = 32, SAMPLED_NAME_SIZE = 160 };
+enum { SAMPLER_PROTOCOL = 1, MAX_SAMPLED_COUNTERS = 32, SAMPLED_NAME_SIZE = 160 };
 
 struct sampler_request {
     uint32_t protocol, count;
@@ -24,11 +24,17 @@ enum sampler_command {
 };
 
 enum frame_kind {
-    FRAME_READY,   /* a uint32_t with a bit for each counter that is a level, such as a percentage */
+    FRAME_READY,   /* a sampler_welcome */
     FRAME_SAMPLES, /* sampled_rows */
     FRAME_LOSS,    /* a line that says why the next sample does not join the last */
     FRAME_FAILED,  /* a line that says why there will be no more */
     FRAME_PAUSED
+};
+
+/* It grows at its end, so that versions can share a device. What an older sampler leaves out is zero. */
+struct sampler_welcome {
+    uint32_t levels; /* a bit for each counter that is averaged over time, not added, such as a percentage */
+    uint32_t takes_commands;
 };
 
 struct frame_header {

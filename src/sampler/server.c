@@ -152,13 +152,13 @@ static bool schedules_match(const struct schedule *old, const struct schedule *n
 
 static void welcome(struct server *server, struct connection *client)
 {
-    uint32_t levels = 0;
+    struct sampler_welcome answer = {.takes_commands = true};
     for (size_t i = 0; i < client->request.count; i++) {
         client->places[i] = (size_t)schedule_find(&server->schedule, client->request.names[i]);
-        levels |= (uint32_t)server->schedule.counters.items[client->places[i]].is_level << i;
+        answer.levels |= (uint32_t)server->schedule.counters.items[client->places[i]].is_level << i;
     }
     if (!client->is_ready)
-        connection_put(client, FRAME_READY, &levels, sizeof levels);
+        connection_put(client, FRAME_READY, &answer, sizeof answer);
 }
 
 /* Call when clients have come, gone, paused or resumed. The session is disturbed only if it must be. */

@@ -132,7 +132,7 @@ static uint64_t define_series(const struct sampler_client *client, uint32_t memb
     char names[SERIES_WIDTH * SAMPLED_NAME_SIZE], *end = names;
     unsigned position = 0;
     for_each_bit(i, members) {
-        series.levels |= (uint64_t)(client->levels >> i & 1) << position++;
+        series.levels |= (uint64_t)(client->welcome.levels >> i & 1) << position++;
         end = stpcpy(end, client->request.names[i]) + 1;
     }
     writer_put_series(&definitions, &series, names, (size_t)(end - names));
@@ -143,7 +143,9 @@ static void record_row(const struct sampled_row *row, void *data)
 {
     struct feed *feed = data;
     const struct period_phase phase = periods_phase(periods, row->start);
-    if (owner_has_paused || (!phase.records && phase.left >= row->end - row->start))
+    /* A sampler that cannot pause may yet send what it took before a stop, so all its samples are kept. */
+    if ((owner_has_paused && feed->client.welcome.takes_commands) ||
+        (!phase.records && phase.left >= row->end - row->start))
         return;
     for (uint32_t i = 0; i < feed->client.request.count;) {
         struct sample_record sample = {row->start, row->end - row->start};
@@ -182,8 +184,8 @@ static void set_samplers_paused(bool paused)
         return;
     samplers_are_paused = paused;
     array_for_each(feed, &feeds) {
-        feed->owes_answer = feed->is_open;
-        if (feed->is_open)
+        feed->owes_answer = feed->is_open && feed->client.welcome.takes_commands;
+        if (feed->owes_answer)
             sampler_client_command(&feed->client, paused ? SAMPLER_PAUSE : SAMPLER_RESUME);
     }
     array_for_each(feed, &feeds)
