@@ -89,13 +89,14 @@ static void stage_move_in(struct buffer *buffer, struct buffer_stage *stage)
             return;
         next = state_after(state, stage->records, stage->bytes);
         next.stages--;
-    } while (!atomic_compare_exchange_weak(&buffer->state, &state, next));
+    } while (!claim_begin(buffer, &state, next));
 
     const struct buffer_half *half = &buffer->halves[state.half];
     char *payloads = memcpy(half->payloads + state_bytes(state), stage->payloads, stage->bytes);
     for (size_t i = 0; i < stage->records; i++)
         record_commit(&half->headers[state.records + i], stage->contents[i].label,
                       payloads + stage->contents[i].offset);
+    claim_end();
 }
 
 static void stage_close(struct buffer *buffer, struct buffer_stage *stage)

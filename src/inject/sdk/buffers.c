@@ -16,6 +16,7 @@ enum { FIRST_BUFFER_HANDLE = 0x2000 };
 
 static struct buffer buffers[MAX_BUFFERS];
 static atomic_size_t buffer_count;
+FAST_THREAD_LOCAL volatile unsigned claims_under_way;
 
 struct buffer *buffer_find(rocprofiler_buffer_id_t id)
 {
@@ -166,7 +167,7 @@ static bool claim(struct buffer *buffer, size_t room, struct buffer_state *state
                 buffer->drops++;
                 return false;
             }
-        } else if (atomic_compare_exchange_weak(&buffer->state, state, state_after(*state, 1, room))) {
+        } else if (claim_begin(buffer, state, state_after(*state, 1, room))) {
             return true;
         }
     }
@@ -184,6 +185,7 @@ void buffer_write(struct buffer *buffer, uint32_t category, uint32_t kind, const
     const struct buffer_half *half = &buffer->halves[state.half];
     record_commit(&half->headers[state.records], record_label(category, kind),
                   memcpy(half->payloads + state_bytes(state), record, size));
+    claim_end();
     if (unlikely(state_bytes(state) + room >= buffer->watermark) && !buffer->seal_wanted)
         request_seal(buffer);
 }
@@ -196,20 +198,26 @@ rocprofiler_status_t rocprofiler_flush_buffer(rocprofiler_buffer_id_t buffer_id)
     if (tools_finalization() == PHASE_DONE && !context_find(buffer->context_id)->owner->resident)
         return ROCPROFILER_STATUS_ERROR_FINALIZED;
 
+    if (claims_under_way)
+        return ROCPROFILER_STATUS_ERROR_BUFFER_BUSY;
+
     /* A tool waits for the device and then flushes, and expects that work. The polling thread may itself
      * be waiting for a callback thread. */
     if (!callback_threads_include_caller())
         poller_catch_up();
 
+    /* Even without the stages, the rest is delivered: the handler that hinders them may be calling exit. */
+    const bool gathered = buffer_stages_gather(buffer);
+
     /* Twice: first a half that was already sealed, then the one being filled. */
-    bool flushed = buffer_stages_gather(buffer);
+    bool flushed = true;
     pthread_mutex_lock(&buffer->lock);
     for (int round = 0; round < 2 && flushed; round++) {
         seal(buffer);
         flushed = await_delivery(buffer);
     }
     unlock_and_wake(buffer);
-    return flushed ? ROCPROFILER_STATUS_SUCCESS : ROCPROFILER_STATUS_ERROR_BUFFER_BUSY;
+    return gathered && flushed ? ROCPROFILER_STATUS_SUCCESS : ROCPROFILER_STATUS_ERROR_BUFFER_BUSY;
 }
 
 static size_t max_records(size_t capacity)

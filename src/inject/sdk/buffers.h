@@ -88,6 +88,26 @@ static inline uint64_t record_label(uint32_t category, uint32_t kind)
     return (rocprofiler_record_header_t){.category = category, .kind = kind}.hash;
 }
 
+/* Nonzero from a thread's claim to its commit. A signal handler that waited for a delivery then would hang.
+ */
+extern FAST_THREAD_LOCAL volatile unsigned claims_under_way;
+
+/* Replaces `state` by `next`, or else updates it. After true, commit the records and call claim_end. */
+static inline bool claim_begin(struct buffer *buffer, struct buffer_state *state, struct buffer_state next)
+{
+    claims_under_way++;
+    if (atomic_compare_exchange_weak(&buffer->state, state, next))
+        return true;
+    claims_under_way--;
+    return false;
+}
+
+static inline void claim_end(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    claims_under_way--;
+}
+
 static inline void record_commit(rocprofiler_record_header_t *header, uint64_t label, void *payload)
 {
     header->payload = payload;

@@ -3,6 +3,7 @@
 #include "sdk_test.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -212,6 +213,32 @@ static void test_a_signal_handler_may_interrupt_a_write(void **state)
     timer_delete(timer);
 }
 
+static struct numbered *unreadable;
+static rocprofiler_status_t status_in_handler;
+
+static void flush_in_handler(int signal_number)
+{
+    status_in_handler = rocprofiler_flush_buffer(sink->id);
+    mprotect(unreadable, sizeof *unreadable, PROT_READ);
+}
+
+/* The signal is the fault of copying the record. */
+static void test_a_flush_that_interrupts_a_write_delivers_what_it_can(void **state)
+{
+    start(LOSSLESS, NEVER);
+    unreadable = mmap(NULL, sizeof *unreadable, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *unreadable = (struct numbered){1, 0, ~UINT64_C(0)};
+    mprotect(unreadable, sizeof *unreadable, PROT_NONE);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = flush_in_handler}, NULL);
+    write_as(sink, 0, HALF / 2);
+    write_one(buffer_find(sink->id), ROCPROFILER_BUFFER_CATEGORY_TRACING, KIND, unreadable,
+              sizeof *unreadable);
+    assert_fails(status_in_handler, BUFFER_BUSY);
+    if (write_one == buffer_write_staged)
+        assert_true(sink->records >= HALF / 2 - buffer_find(sink->id)->stage_size / sizeof *unreadable);
+    flush_and_expect(sink, HALF / 2 + 1, 0);
+}
+
 static void test_lossless_needs_no_watermark(void **state)
 {
     start(LOSSLESS, NEVER);
@@ -401,6 +428,7 @@ int main(void)
         cmocka_unit_test(test_the_watermark_counts_the_records_of_idle_threads),
         cmocka_unit_test(test_threads_fill_the_buffer_exactly),
         cmocka_unit_test(test_a_signal_handler_may_interrupt_a_write),
+        cmocka_unit_test(test_a_flush_that_interrupts_a_write_delivers_what_it_can),
         cmocka_unit_test(test_lossless_needs_no_watermark),
         cmocka_unit_test(test_discard_delivers_or_counts_each_record),
         cmocka_unit_test(test_discard_loses_nothing_while_the_tool_keeps_up),
