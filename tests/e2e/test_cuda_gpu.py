@@ -46,6 +46,8 @@ def test_traces_other_calls_only_when_asked(record):
         ("forking", 10, {"tick": 30}),
         ("pausing", 10, {"spin": 2, "tick": 23}),
         ("resetting", 10, {"tick": 20}),
+        ("passing_threads", 2000, {"tick": 2000}),
+        ("reloading", 90, {f"reloaded{i}": 30 for i in range(3)}),
     ],
 )
 def test_counts_are_exact(record, case, count, kernels):

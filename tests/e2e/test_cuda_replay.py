@@ -41,6 +41,16 @@ def test_a_copy_knows_whether_its_host_memory_was_pageable(record, tmp_path, pag
     assert ("pageable_copies" in [verdict["id"] for verdict in verdicts]) == pageable
 
 
+def test_once_a_module_is_unloaded_kernels_have_the_names_they_were_launched_by(record, tmp_path):
+    lines = (ROOT / "tests/fixtures/cuda/mixed-13.txt").read_text().splitlines()
+    _, second, third, *_ = (index for index, line in enumerate(lines) if line.startswith("call 307 0"))
+    lines.insert(third, "launching later")
+    lines.insert(second, "unload 23\nlaunching successor")
+    (tmp_path / "capture.txt").write_text("\n".join(lines) + "\n")
+    kernels = record(PROGRAMS / "cuda_replay", tmp_path / "capture.txt").calls("kernels")
+    assert kernels == {ADD_ONE: 1, "successor": 1, "later": 2, "tick": 4}
+
+
 def test_counts_stay_exact_over_many_buffers(replay):
     trace = replay("none", 2000)
     assert trace.calls("kernels") == {name: 2000 * calls for name, calls in MIXED_KERNELS.items()}

@@ -53,6 +53,7 @@ static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *ca
     ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
     submission->ticket.dispatch_id = dispatch_next_id();
     frame->must_run_kernel = submission->ticket.tracers && !may_be_captured();
+    submission->kernel_name = cuda_launched_name(call);
     if (announces_launches && submission->ticket.tracers)
         announce_launch(frame, call, submission);
 }
@@ -298,10 +299,10 @@ int cuda_calls_subscribe(struct error *error)
     learn_effects();
 
     const CUpti_CallbackDomain resources = CUPTI_CB_DOMAIN_RESOURCE;
-    if (sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION)) {
+    if (sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION))
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    if (sdk_configured(DOMAIN_CODE_OBJECT, ANY_OPERATION) || is_needed(CUDA_LAUNCHES))
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
-    }
     if (is_needed(CUDA_LAUNCHES_MANY)) {
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
         cupti.EnableCallback(1, subscriber, resources, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);

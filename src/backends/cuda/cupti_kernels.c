@@ -5,11 +5,13 @@
 #include "backends/events.h"
 #include "base/array.h"
 #include "base/hash.h"
+#include "base/intern.h"
 #include "base/map.h"
 
 #include <elf.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +25,8 @@ static struct map code_object_by_module;
 static struct map code_object_by_name;
 static struct map symbol_by_kernel;
 static id_list unloading, unloaded;
+static atomic_bool any_unloaded;
+static struct intern launched_names;
 
 static uint64_t name_key(const char *name, size_t size, uint32_t device)
 {
@@ -106,6 +110,7 @@ void cuda_module_loaded(const CUpti_ResourceData *resource)
 void cuda_module_unloading(const CUpti_ResourceData *resource)
 {
     const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+    any_unloaded = true;
     pthread_mutex_lock(&lock);
     uint64_t *id = array_push(&unloading);
     if (id)
@@ -126,6 +131,17 @@ void cuda_modules_report_unloaded(void)
     array_for_each(id, &unloaded)
         code_object_unloaded(*id);
     array_free(&unloaded);
+}
+
+const char *cuda_launched_name(const CUpti_CallbackData *call)
+{
+    if (likely(!atomic_load_explicit(&any_unloaded, memory_order_relaxed)) || !call->symbolName)
+        return NULL;
+    pthread_mutex_lock(&lock);
+    const ssize_t number = intern_add(&launched_names, call->symbolName, strlen(call->symbolName));
+    const char *kept = number < 0 ? NULL : intern_text(&launched_names, (size_t)number);
+    pthread_mutex_unlock(&lock);
+    return kept;
 }
 
 rocprofiler_kernel_id_t cuda_kernel_id(const struct cuda_kernel *kernel)

@@ -19,6 +19,10 @@ void cuda_module_unloading(const CUpti_ResourceData *resource);
 void cuda_modules_mark_unloaded(void);
 void cuda_modules_report_unloaded(void);
 
+/* Before 13.4, CUPTI's record may name an unloaded kernel whose place this one took. So once any module has
+ * gone, this gives a lasting copy of the launch's own name; until then, NULL. */
+const char *cuda_launched_name(const CUpti_CallbackData *call);
+
 struct cuda_kernel {
     const char *name;
     uint32_t device, registers, static_shared_bytes, local_bytes;

@@ -42,7 +42,8 @@ static void report_kernel(const kernel_activity *record, struct submission *subm
 {
     const struct submission *launch = submission && submission->ticket.dispatch_id ? submission : NULL;
     const rocprofiler_dim3_t block = {record->blockX, record->blockY, record->blockZ};
-    const struct cuda_kernel kernel = {record->name, record->deviceId, record->registersPerThread,
+    const char *name = launch && launch->kernel_name ? launch->kernel_name : record->name;
+    const struct cuda_kernel kernel = {name, record->deviceId, record->registersPerThread,
                                        record->staticSharedMemory, record->localMemoryPerThread};
     const wavetap_work_details_t details = DETAILS_OF(record);
     wavetap_dispatch_data_t data = {
@@ -176,7 +177,9 @@ static void count_answer(const CUpti_Activity *record, struct submission *submis
     if (submission && unlikely(submission->has_many_records)) {
         cuda_record_counts.graphs += !submission->is_answered;
         submission->is_answered = true;
-    } else if (is_kernel(record) && !((const kernel_activity *)record)->graphId) {
+    } else if (is_kernel(record) && ((const kernel_activity *)record)->graphId) {
+        cuda_record_counts.graphs++; /* a conditional node's kernels do not name their launch */
+    } else if (is_kernel(record)) {
         cuda_record_counts.launches++;
     }
 }

@@ -9,7 +9,10 @@ struct submission {
     bool has_many_records, must_run_kernel;
     bool is_answered; /* by some record */
     union {
-        rocprofiler_kernel_id_t kernel_id; /* if tools were told one at the launch */
+        struct {
+            rocprofiler_kernel_id_t kernel_id; /* if tools were told one at the launch */
+            const char *kernel_name;           /* if the record's cannot be trusted */
+        };
         struct {
             uint64_t destination, source;
         };

@@ -1,6 +1,7 @@
 // Known CUDA work. Usage: cuda_cases CASE [COUNT]
 #include "late_tool.h"
 
+#include <cuda.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <atomic>
@@ -9,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <string>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <thread>
@@ -16,6 +18,10 @@
 #include <vector>
 
 #define CHECK(call) ((call) == cudaSuccess ? (void)0 : (fprintf(stderr, "%s failed\n", #call), exit(99)))
+
+// Not linked, since a machine that builds may have no driver.
+#define DRIVER(name, ...) \
+    (cudaError_t)((decltype(&name))dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))(__VA_ARGS__)
 
 const long MS = 1000000;
 
@@ -342,6 +348,30 @@ static void interrupted(int pauses)
         worker.join();
 }
 
+// Three kernels take turns in the same memory.
+static void reloading(int count)
+{
+    CHECK(cudaFree(nullptr)); // makes the context
+    for (int i = 0; i < count; i++) {
+        const std::string name = "reloaded" + std::to_string(i % 3);
+        const std::string code =
+            ".version 7.0\n.target sm_70\n.address_size 64\n.entry " + name + "() { ret; }";
+        CUmodule module;
+        CUfunction kernel;
+        CHECK(DRIVER(cuModuleLoadData, &module, code.c_str()));
+        CHECK(DRIVER(cuModuleGetFunction, &kernel, module, name.c_str()));
+        CHECK(DRIVER(cuLaunchKernel, kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr));
+        CHECK(cudaDeviceSynchronize());
+        CHECK(DRIVER(cuModuleUnload, module));
+    }
+}
+
+static void passing_threads(int count)
+{
+    for (int i = 0; i < count; i++)
+        std::thread([] { ticks(1, cudaStreamPerThread); }).join();
+}
+
 static void late(int count)
 {
     ticks(1);
@@ -365,9 +395,10 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*run)(int count);
-    } cases[] = {CASE(mixed),     CASE(threads),  CASE(storm),    CASE(graph_storm), CASE(stuck),
-                 CASE(abandoned), CASE(unwaited), CASE(faulting), CASE(forking),     CASE(resetting),
-                 CASE(pausing),   CASE(captured), CASE(late),     CASE(awaiting),    CASE(interrupted)};
+    } cases[] = {CASE(mixed),     CASE(threads),        CASE(storm),    CASE(graph_storm), CASE(stuck),
+                 CASE(abandoned), CASE(unwaited),       CASE(faulting), CASE(forking),     CASE(resetting),
+                 CASE(pausing),   CASE(captured),       CASE(late),     CASE(awaiting),    CASE(interrupted),
+                 CASE(reloading), CASE(passing_threads)};
     for (const auto &known : cases) {
         if (argc > 1 && strcmp(argv[1], known.name) == 0) {
             known.run(argc > 2 ? atoi(argv[2]) : 10);

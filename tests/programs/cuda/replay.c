@@ -9,6 +9,7 @@
  *
  *     push NAME, pop, pause, resume    ROCTx's calls; a pause waits for CUPTI to rest
  *     nodes FIRST_ID COUNT ORIGINAL_ID    graph nodes are made, as clones unless the last is 0
+ *     unload MODULE_ID, launching NAME    a module goes; later calls give this kernel's name
  *     peak     prints the most memory used so far, in KiB
  */
 #include "base/clock.h"
@@ -23,6 +24,7 @@
 #include <sys/resource.h>
 
 static const char *fault;
+static char launched_name[64];
 static uint32_t correlation_base;
 static uint64_t time_shift;
 
@@ -48,7 +50,8 @@ static void *decode(const char *hex, size_t *size)
 static void play_call(char *line)
 {
     const CUpti_CallbackId id = take_number(&line);
-    CUpti_CallbackData call = {.context = (CUcontext)&fault};
+    CUpti_CallbackData call = {.context = (CUcontext)&fault,
+                               .symbolName = *launched_name ? launched_name : NULL};
     call.callbackSite = take_number(&line);
     call.correlationId = correlation_base + take_number(&line);
     int status = (int)take_number(&line);
@@ -70,6 +73,13 @@ static void play_module(char *line)
     replay_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
                     &(CUpti_ResourceData){.context = (CUcontext)&fault, .resourceDescriptor = &module});
     free((void *)module.pCubin);
+}
+
+static void play_unload(char *line)
+{
+    CUpti_ModuleResourceData module = {.moduleId = take_number(&line)};
+    replay_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+                    &(CUpti_ResourceData){.resourceDescriptor = &module});
 }
 
 static void play_record(char *line)
@@ -125,6 +135,10 @@ static void play_line(char *line, long round)
         play_record(line);
     else if (strcmp(word, "module") == 0 && round == 0)
         play_module(line);
+    else if (strcmp(word, "unload") == 0)
+        play_unload(line);
+    else if (strcmp(word, "launching") == 0)
+        snprintf(launched_name, sizeof launched_name, "%s", strsep(&line, "\n"));
     else if (strcmp(word, "nodes") == 0)
         play_nodes(line);
     else if (strcmp(word, "push") == 0)
