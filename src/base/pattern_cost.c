@@ -138,9 +138,14 @@ static struct part read_bound(struct reading *reading, struct part item)
 static const char *skip_brackets(const char *rest)
 {
     rest += *rest == '^';
-    for (rest += *rest == ']'; *rest && *rest != ']'; rest++) {
-        if (*rest == '[' && rest[1] && strchr(":.=", rest[1]))
-            rest = (strstr(rest + 2, (char[]){rest[1], ']', '\0'}) ?: strchr(rest, '\0') - 2) + 1;
+    char inner = '\0'; /* the mark that will end a "[:", "[." or "[=" */
+    for (rest += *rest == ']'; *rest && (inner || *rest != ']'); rest++) {
+        if (!inner && *rest == '[' && rest[1] && strchr(":.=", rest[1])) {
+            inner = *++rest;
+        } else if (*rest == inner && rest[1] == ']') {
+            inner = '\0';
+            rest++;
+        }
     }
     return rest + (*rest == ']');
 }
