@@ -53,8 +53,10 @@ static void submit_kernel(struct cuda_frame *frame, const CUpti_CallbackData *ca
     ticket_open(&submission->ticket, DOMAIN_KERNEL_DISPATCH, ROCPROFILER_KERNEL_DISPATCH_ENQUEUE);
     submission->ticket.dispatch_id = dispatch_next_id();
     frame->must_run_kernel = submission->ticket.tracers && !may_be_captured();
+    if (!submission->ticket.tracers)
+        return;
     submission->kernel_name = cuda_launched_name(call);
-    if (announces_launches && submission->ticket.tracers)
+    if (announces_launches)
         announce_launch(frame, call, submission);
 }
 

@@ -88,7 +88,8 @@ static void kernel_read(struct kernel *kernel, struct range_profiler *profiler, 
 /* Inside the context, after CUPTI has failed there. Its own error does not tell of a fault. */
 static void blame_any_fault(struct error *error)
 {
-    if (api.synchronize() != CUDA_SUCCESS)
+    const CUresult state = api.synchronize();
+    if (state != CUDA_SUCCESS && state != CUDA_ERROR_DEINITIALIZED)
         error_format(error,
                      "a kernel faulted, and the program's CUDA context is lost. While it is being counted, a "
                      "fault in another process on the GPU does that too; give --pmc a GPU to itself");

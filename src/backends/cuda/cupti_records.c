@@ -187,7 +187,8 @@ static void count_answer(const CUpti_Activity *record, struct submission *submis
 void cuda_record_report(const CUpti_Activity *record, uint64_t now)
 {
     const copy_activity *times = (const copy_activity *)record;
-    if (!is_work(record))
+    if (!is_work(record) ||
+        (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2 && !sdk_configured(DOMAIN_MEMORY_COPY, ANY_OPERATION)))
         return;
     struct submission *submission = submissions_find(correlation_of(record));
     if (submission && !submission->ticket.tracers)
