@@ -6,7 +6,7 @@ import subprocess
 import time
 import urllib.request
 
-from harness import WAVETAP
+from harness import WAVETAP, wavetap
 
 
 def wait_until(condition):
@@ -21,6 +21,22 @@ def samples_of(trace, name):
     return [
         (int(row["Start_Timestamp"]), int(row["End_Timestamp"]), float(row["Counter_Value"])) for row in rows
     ]
+
+
+@contextlib.contextmanager
+def sampled_twice_of_four_times(folder, program):
+    """Makes job.wavetap in `folder`. The job lasts through the block, stopped."""
+    command = [WAVETAP, "run", "-d", folder, "-o", "job", "--paused", "--sample-counters", "--"]
+    script = f"echo; while read line; do {program} >/dev/null; echo; done"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*command, "sh", "-c", script], text=True, **pipes) as job:
+        job.stdout.readline()
+        for verb in ("start", "stop", "start", "stop"):
+            wavetap(verb, job.pid)
+            print(file=job.stdin, flush=True)
+            job.stdout.readline()
+        yield
+        job.communicate()
 
 
 @contextlib.contextmanager

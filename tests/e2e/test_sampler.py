@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, ROOT, WAVETAP, Trace, execute, wavetap
-from sampler_clients import fetch, metric, samples_of, serving, wait_until
+from sampler_clients import fetch, metric, sampled_twice_of_four_times, samples_of, serving, wait_until
 
 WORK = PROGRAMS / "sampled_work"
 PROMTOOL = shutil.which("promtool", path=f"{ROOT / '.deps/bin'}:{os.environ['PATH']}")
@@ -89,16 +89,8 @@ def test_samples_keep_to_the_collection_periods(record):
 
 
 def test_samples_follow_start_and_stop(tmp_path):
-    command = [WAVETAP, "run", "-d", tmp_path, "-o", "job", "--paused", "--sample-counters", "--"]
-    script = f"echo; while read line; do {WORK}; echo; done"
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([*command, "sh", "-c", script], text=True, **pipes) as job:
-        job.stdout.readline()
-        for verb in ("start", "stop", "start", "stop"):
-            wavetap(verb, job.pid)
-            print(file=job.stdin, flush=True)
-            job.stdout.readline()
-        job.communicate()
+    with sampled_twice_of_four_times(tmp_path, WORK):
+        pass
     trace = Trace(tmp_path / "job.wavetap")
     faults = [total for _, _, total in stretches_of(samples_of(trace, "page_faults"))]
     assert len(faults) == 2 and all(20000 <= total < 23000 for total in faults)

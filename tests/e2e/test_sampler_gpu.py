@@ -1,10 +1,8 @@
 """The sampler on a real NVIDIA GPU, against work that is known on paper."""
 
-import subprocess
-
 import pytest
-from harness import BUILD, WAVETAP, Trace, execute, wavetap
-from sampler_clients import fetch, metric, samples_of, serving, wait_until
+from harness import BUILD, Trace, execute
+from sampler_clients import fetch, metric, sampled_twice_of_four_times, samples_of, serving, wait_until
 
 pytestmark = pytest.mark.gpu
 KNOWN_WORK = BUILD / "bench" / "known_work"
@@ -30,17 +28,8 @@ def test_counters_that_need_several_passes_take_turns(record):
 
 
 def test_samples_follow_start_and_stop(record, tmp_path):
-    command = [WAVETAP, "run", "-d", tmp_path, "-o", "job", "--paused", "--sample-counters", "--"]
-    script = f"echo; while read line; do {KNOWN_WORK} 100; done"
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([*command, "sh", "-c", script], text=True, **pipes) as job:
-        job.stdout.readline()
-        for verb in ("start", "stop", "start", "stop"):
-            wavetap(verb, job.pid)
-            print(file=job.stdin, flush=True)
-            job.stdout.readline()
+    with sampled_twice_of_four_times(tmp_path, f"{KNOWN_WORK} 100"):
         assert stream_add(record(KNOWN_WORK, 1, options=["--pmc", "waves"])) == {"waves": WARPS}
-        job.communicate()
     trace = Trace(tmp_path / "job.wavetap")
     read = sum(value for _, _, value in samples_of(trace, "dram_read_bytes"))
     assert read == pytest.approx(200 * BYTES_READ, rel=0.03)
