@@ -2,7 +2,7 @@ import itertools
 from pathlib import Path
 
 import pytest
-from harness import BUILD, Trace, execute, wavetap
+from harness import BUILD, PROGRAMS, Trace, execute, wavetap
 
 
 def pytest_runtest_setup(item):
@@ -19,6 +19,17 @@ def record(tmp_path):
         name = f"run{next(numbers)}"
         result = wavetap("run", "-d", tmp_path, "-o", name, *options, "--", *program, **keywords)
         return Trace(tmp_path / f"{name}.wavetap", result)
+
+    return run
+
+
+@pytest.fixture
+def play(record, tmp_path):
+    """Records the stand-in CUPTI as it plays the given lines of a capture."""
+
+    def run(lines, *words, **keywords):
+        (tmp_path / "capture.txt").write_text("\n".join(lines) + "\n")
+        return record(PROGRAMS / "cuda_replay", tmp_path / "capture.txt", *words, **keywords)
 
     return run
 

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,12 @@ def execute(*command, env=None, status=0, **options):
 
 def wavetap(*words, **options):
     return execute(WAVETAP, *words, **options)
+
+
+def torchrun(ranks):
+    """The words before a program that torchrun is to start on this host."""
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--no-python"]
+    return [*launcher, "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 
 
 def read_csv(path):

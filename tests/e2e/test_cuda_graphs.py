@@ -22,15 +22,6 @@ CAPTURE = [
 ]
 
 
-@pytest.fixture
-def play(record, tmp_path):
-    def run(lines, *words, **keywords):
-        (tmp_path / "capture.txt").write_text("\n".join(lines) + "\n")
-        return record(PROGRAMS / "cuda_replay", tmp_path / "capture.txt", *words, **keywords)
-
-    return run
-
-
 def in_steps():
     lines = list(LINES)
     for index in reversed(LAUNCHES):

@@ -27,7 +27,7 @@ def test_reads_every_kind_of_record(replay):
 
 
 @pytest.mark.parametrize("pageable", [False, True])
-def test_a_copy_knows_whether_its_host_memory_was_pageable(record, tmp_path, pageable):
+def test_a_copy_knows_whether_its_host_memory_was_pageable(play, pageable):
     """The captured upload, from pinned memory, grows to 64 MiB and 5 ms."""
     lines = (ROOT / "tests/fixtures/cuda/mixed-12.txt").read_text().splitlines()
     (index,) = (index for index, line in enumerate(lines) if line.startswith("record - 0100000001020300"))
@@ -36,18 +36,16 @@ def test_a_copy_knows_whether_its_host_memory_was_pageable(record, tmp_path, pag
     (end,) = struct.unpack_from("Q", upload, 24)
     struct.pack_into("QQ", upload, 8, 64 << 20, end - 5_000_000)
     lines[index] = f"record - {upload.hex()}"
-    (tmp_path / "capture.txt").write_text("\n".join(lines) + "\n")
-    verdicts = record(PROGRAMS / "cuda_replay", tmp_path / "capture.txt").report()["verdicts"]
+    verdicts = play(lines).report()["verdicts"]
     assert ("pageable_copies" in [verdict["id"] for verdict in verdicts]) == pageable
 
 
-def test_once_a_module_is_unloaded_kernels_have_the_names_they_were_launched_by(record, tmp_path):
+def test_once_a_module_is_unloaded_kernels_have_the_names_they_were_launched_by(play):
     lines = (ROOT / "tests/fixtures/cuda/mixed-13.txt").read_text().splitlines()
     _, second, third, *_ = (index for index, line in enumerate(lines) if line.startswith("call 307 0"))
     lines.insert(third, "launching later")
     lines.insert(second, "unload 23\nlaunching successor")
-    (tmp_path / "capture.txt").write_text("\n".join(lines) + "\n")
-    kernels = record(PROGRAMS / "cuda_replay", tmp_path / "capture.txt").calls("kernels")
+    kernels = play(lines).calls("kernels")
     assert kernels == {ADD_ONE: 1, "successor": 1, "later": 2, "tick": 4}
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from harness import BUILD, ROOT, WAVETAP, Trace, execute
+from harness import BUILD, ROOT, WAVETAP, Trace, execute, torchrun
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
 
@@ -58,8 +58,7 @@ def test_torchrun_in_either_order(tmp_path, wavetap_first):
     script = tmp_path / "train.py"
     script.write_text(TRAINING)
     profiler, program = [WAVETAP, "run", "--"], [sys.executable, script, "cpu"]
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    launcher = torchrun(2)
     result = execute(
         *(profiler + launcher if wavetap_first else launcher + profiler), *program, cwd=tmp_path, env=ENV
     )

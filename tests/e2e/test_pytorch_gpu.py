@@ -4,7 +4,7 @@ import importlib.util
 import sys
 
 import pytest
-from harness import ROOT
+from harness import ROOT, torchrun
 
 pytestmark = [
     pytest.mark.gpu,
@@ -38,12 +38,6 @@ def cosines(trace):
     return sum(calls for name, calls in trace.calls("kernels").items() if "cos_kernel" in name)
 
 
-def torchrun(ranks, backend):
-    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--no-python"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    return [*launcher, sys.executable, "-c", COLLECTIVES, backend]
-
-
 def test_pytorch_kernels_fall_in_their_steps(record):
     report = record(sys.executable, ROOT / "bench/cuda/torch_train.py", 5).report()
     (step,) = (row for row in report["ranges"] if row["name"] == "step")
@@ -68,12 +62,12 @@ def test_torch_profiler_warns_that_wavetap_has_the_gpu(record, order):
 
 
 def test_nccl_calls_are_traced(record):
-    trace = record(*torchrun(1, "nccl"), options=["--rccl-trace"])
+    trace = record(*torchrun(1), sys.executable, "-c", COLLECTIVES, "nccl", options=["--rccl-trace"])
     assert [row["Function"] for row in trace.rows("rccl_api_trace")].count("ncclAllReduce") == 5
     assert cosines(trace) == 5 and trace.report()["complete"]
 
 
 def test_two_ranks_share_a_gpu(record):
-    trace = record(*torchrun(2, "gloo"))
+    trace = record(*torchrun(2), sys.executable, "-c", COLLECTIVES, "gloo")
     assert "Ranks:   2 on 1 host" in trace.result.stderr
     assert (cosines(trace), trace.calls("ranges")["step"]) == (10, 10)

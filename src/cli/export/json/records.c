@@ -227,7 +227,6 @@ static void write_message(void *context, const struct trace_range *range)
     json_end_object(entry->json);
 }
 
-/* There are several passes, and the one for kernels stands for them all. */
 void entry_scan(struct json_entry *entry, bool has_records, struct trace_visitor visitor)
 {
     visitor.context = entry;
